@@ -1,0 +1,88 @@
+// Package idset holds sets of dense 32-bit id codes, and unites them fast.
+//
+// Most cells of a cuboid hold a handful of ids, so a Column keeps its sets as
+// sorted runs in one flat slice, with no object for each. A set that fills a
+// good part of the code space is a bitmap instead, and Roaring when stored.
+//
+// Code 0 stands for NULL. Sets keep it, and counts leave it out.
+package idset
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+)
+
+// MaxCode is the largest id code. The one above it is a marker in a Column.
+const MaxCode = math.MaxUint32 - 1
+
+// Set is a read-only view of one set. At most one of its fields is not empty.
+type Set struct {
+	Run   []uint32 // ascending
+	Words []uint64 // bit i%64 of word i/64 is code i
+}
+
+// Len counts the codes in s, that of NULL included.
+func (s Set) Len() int { return len(s.Run) + countBits(s.Words) }
+
+// HasNull reports whether s holds code 0.
+func (s Set) HasNull() bool {
+	return len(s.Run) > 0 && s.Run[0] == 0 || len(s.Words) > 0 && s.Words[0]&1 != 0
+}
+
+// Count counts the ids in s that are not NULL.
+func (s Set) Count() int {
+	if s.HasNull() {
+		return s.Len() - 1
+	}
+	return s.Len()
+}
+
+// AppendCodes appends the codes of s to dst in ascending order.
+func (s Set) AppendCodes(dst []uint32) []uint32 {
+	dst = append(dst, s.Run...)
+	for i, word := range s.Words {
+		dst = appendWord(dst, i, word)
+	}
+	return dst
+}
+
+// All yields the codes of s in ascending order.
+func (s Set) All() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for _, code := range s.AppendCodes(nil) {
+			if !yield(code) {
+				return
+			}
+		}
+	}
+}
+
+// limit returns a number above every code in s.
+func (s Set) limit() int {
+	if len(s.Run) > 0 {
+		return int(s.Run[len(s.Run)-1]) + 1
+	}
+	return len(s.Words) * 64
+}
+
+func appendWord(dst []uint32, index int, word uint64) []uint32 {
+	for ; word != 0; word &= word - 1 {
+		dst = append(dst, uint32(index*64+bits.TrailingZeros64(word)))
+	}
+	return dst
+}
+
+func countBits(words []uint64) int {
+	n := 0
+	for _, word := range words {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+func wordsFor(limit int) int { return (limit + 63) / 64 }
+
+// paysAsBitmap reports whether n codes below limit take no more room as a
+// bitmap than as a run, and are enough to be worth an allocation.
+func paysAsBitmap(n, limit int) bool { return n >= 256 && n*32 >= limit }

@@ -1,0 +1,65 @@
+package vector
+
+// Arena lends slices that live until its next Reset, so that a scan works in
+// the same few cache lines batch after batch. Their contents are arbitrary.
+// A nil Arena allocates on the heap. An Arena serves one goroutine.
+type Arena struct {
+	ints   slab[int64]
+	floats slab[float64]
+	codes  slab[uint32]
+	bools  slab[bool]
+}
+
+// Ints lends n int64s.
+func (a *Arena) Ints(n int) []int64 {
+	if a == nil {
+		return make([]int64, n)
+	}
+	return a.ints.lend(n)
+}
+
+// Floats lends n float64s.
+func (a *Arena) Floats(n int) []float64 {
+	if a == nil {
+		return make([]float64, n)
+	}
+	return a.floats.lend(n)
+}
+
+// Codes lends n uint32s, for codes or row numbers.
+func (a *Arena) Codes(n int) []uint32 {
+	if a == nil {
+		return make([]uint32, n)
+	}
+	return a.codes.lend(n)
+}
+
+// Bools lends n bools.
+func (a *Arena) Bools(n int) []bool {
+	if a == nil {
+		return make([]bool, n)
+	}
+	return a.bools.lend(n)
+}
+
+// Reset takes back everything lent.
+func (a *Arena) Reset() {
+	if a != nil {
+		a.ints.used, a.floats.used, a.codes.used, a.bools.used = 0, 0, 0, 0
+	}
+}
+
+type slab[T any] struct {
+	memory []T
+	used   int
+}
+
+// lend never returns nil, which would make a coded vector read as a constant.
+func (s *slab[T]) lend(n int) []T {
+	if s.used+n > len(s.memory) || s.memory == nil {
+		// Earlier loans keep the old memory alive for as long as they need it.
+		s.memory, s.used = make([]T, max(n, 2*len(s.memory))), 0
+	}
+	s.used += n
+	return s.memory[s.used-n : s.used : s.used]
+}

@@ -1,0 +1,105 @@
+package vector
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// Compare orders row i of a and row j of b as PostgreSQL's ascending sort
+// does, with NULL last. The vectors have the same kind and any form.
+func Compare(a *Vector, i int, b *Vector, j int) int {
+	a, i = a.Resolve(i)
+	b, j = b.Resolve(j)
+	if aNull, bNull := a.Nulls != nil && a.Nulls[i], b.Nulls != nil && b.Nulls[j]; aNull || bNull {
+		return Bit(aNull) - Bit(bNull)
+	}
+	switch a.Holder() {
+	case InFloats:
+		return CompareFloats(a.Floats[i], b.Floats[j])
+	case InBytes:
+		return bytes.Compare(a.Text(i), b.Text(j))
+	case InSpans:
+		aDays, aMicros := a.Spans[i].normal()
+		bDays, bMicros := b.Spans[j].normal()
+		return cmp.Or(cmp.Compare(aDays, bDays), cmp.Compare(aMicros, bMicros))
+	case InElems:
+		return compareArrays(a, i, b, j)
+	case InSets:
+		panic("vector: bitmaps have no order")
+	}
+	if a.Wide == nil && b.Wide == nil && a.Scale == b.Scale {
+		return cmp.Compare(a.Ints[i], b.Ints[j])
+	}
+	var aScratch, bScratch apd.Decimal
+	x, y := a.Decimal(i, &aScratch), b.Decimal(j, &bScratch)
+	if x.Form == apd.NaN || y.Form == apd.NaN {
+		return Bit(x.Form == apd.NaN) - Bit(y.Form == apd.NaN)
+	}
+	return x.Cmp(y)
+}
+
+// CompareFloats orders floats as PostgreSQL does: NaN equals itself and is
+// greater than everything else.
+func CompareFloats(x, y float64) int {
+	if xNaN, yNaN := math.IsNaN(x), math.IsNaN(y); xNaN || yNaN {
+		return Bit(xNaN) - Bit(yNaN)
+	}
+	return cmp.Compare(x, y)
+}
+
+func compareArrays(a *Vector, i int, b *Vector, j int) int {
+	aLen, bLen := int(a.Offsets[i+1]-a.Offsets[i]), int(b.Offsets[j+1]-b.Offsets[j])
+	for e := range min(aLen, bLen) {
+		if order := Compare(a.Elems, int(a.Offsets[i])+e, b.Elems, int(b.Offsets[j])+e); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(aLen, bLen)
+}
+
+// Bit returns 1 for true and 0 for false. It compiles to no branch.
+func Bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// AppendKey appends bytes that are equal for two rows of one kind exactly when
+// Compare says that the rows are. No key is a prefix of another.
+func (v *Vector) AppendKey(dst []byte, i int) []byte {
+	v, i = v.Resolve(i)
+	if v.Nulls != nil && v.Nulls[i] {
+		return append(dst, 0)
+	}
+	dst = append(dst, 1)
+	switch v.Type.Kind {
+	case Float8:
+		x := v.Floats[i] + 0 // turns -0 into 0
+		if math.IsNaN(x) {
+			x = math.NaN()
+		}
+		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(x))
+	case Numeric:
+		var scratch, reduced apd.Decimal
+		reduced.Reduce(v.Decimal(i, &scratch))
+		return append(reduced.Append(dst, 'e'), 0)
+	case Text, Unknown:
+		return append(binary.AppendUvarint(dst, uint64(len(v.Text(i)))), v.Text(i)...)
+	case Interval:
+		days, micros := v.Spans[i].normal()
+		return binary.AppendVarint(binary.AppendVarint(dst, days), micros)
+	case Array:
+		for e := v.Offsets[i]; e < v.Offsets[i+1]; e++ {
+			dst = v.Elems.AppendKey(dst, int(e))
+		}
+		return append(dst, 2)
+	case Bitmap:
+		panic("vector: bitmaps have no key")
+	}
+	return binary.AppendVarint(dst, v.Ints[i])
+}
