@@ -1,0 +1,68 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+
+	"livecube/serving/api"
+)
+
+func tablePath(name string) string { return "/v1/tables/" + url.PathEscape(name) }
+
+// Tables lists the tables and their state.
+func (c *Client) Tables(ctx context.Context) ([]api.Table, error) {
+	var reply struct{ Tables []api.Table }
+	err := c.call(ctx, request{method: http.MethodGet, path: "/v1/tables"}, &reply)
+	return reply.Tables, err
+}
+
+// Table returns one table's definition and state.
+func (c *Client) Table(ctx context.Context, name string) (table api.Table, err error) {
+	err = c.call(ctx, request{method: http.MethodGet, path: tablePath(name)}, &table)
+	return table, err
+}
+
+// Apply creates the table that a YAML or JSON file defines. A dry run only
+// says what would happen.
+func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun bool) (applied api.Applied, err error) {
+	r := request{
+		method: http.MethodPut,
+		path:   tablePath(name),
+		header: http.Header{"Content-Type": {"application/yaml"}},
+		body:   func() io.Reader { return bytes.NewReader(file) },
+	}
+	if dryRun {
+		r.path += "?dry_run=true"
+	}
+	err = c.call(ctx, r, &applied)
+	return applied, err
+}
+
+// Drop deletes a table and its rows.
+func (c *Client) Drop(ctx context.Context, name string) error {
+	return c.call(ctx, request{method: http.MethodDelete, path: tablePath(name)}, nil)
+}
+
+// Seal returns once all of a cube's rows so far are on disk.
+func (c *Client) Seal(ctx context.Context, name string) error {
+	return c.call(ctx, request{method: http.MethodPost, path: tablePath(name) + "/seal"}, nil)
+}
+
+// Compact returns once all of a cube's rows so far are in merged Parquet files.
+func (c *Client) Compact(ctx context.Context, name string) error {
+	return c.call(ctx, request{method: http.MethodPost, path: tablePath(name) + "/compact"}, nil)
+}
+
+// Status returns the state of the nodes and the tables.
+func (c *Client) Status(ctx context.Context) (status api.Status, err error) {
+	err = c.call(ctx, request{method: http.MethodGet, path: "/v1/status"}, &status)
+	return status, err
+}
+
+// Ready returns nil once the server is ready, waiting as any call does.
+func (c *Client) Ready(ctx context.Context) error {
+	return c.call(ctx, request{method: http.MethodGet, path: "/readyz"}, nil)
+}
