@@ -8,7 +8,6 @@
 package idset
 
 import (
-	"iter"
 	"math"
 	"math/bits"
 )
@@ -45,17 +44,6 @@ func (s Set) AppendCodes(dst []uint32) []uint32 {
 		dst = appendWord(dst, i, word)
 	}
 	return dst
-}
-
-// All yields the codes of s in ascending order.
-func (s Set) All() iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		for _, code := range s.AppendCodes(nil) {
-			if !yield(code) {
-				return
-			}
-		}
-	}
 }
 
 // limit returns a number above every code in s.
