@@ -52,7 +52,7 @@ cuboids:
   - grain: day                   # a lattice: 10 of the 64 subsets
     by: [status, country, city, os, gift, size]
     combinations:
-      max: 2
+      max: 3
       mandatory: [status]
       hierarchies: [[country, city]]
       joint: [[gift, size]]
