@@ -54,15 +54,11 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 	if e.Cents == 0 {
 		dst = append(dst, `,"amount":null`...)
 	} else {
-		dst = AppendAmount(append(dst, `,"amount":`...), int64(e.Cents))
+		dst = strconv.AppendInt(append(dst, `,"amount":`...), int64(e.Cents/100), 10)
+		dst = appendPair(append(dst, '.'), int(e.Cents%100))
 	}
 	dst = strconv.AppendInt(append(dst, `,"latency_ms":`...), int64(e.LatencyMS), 10)
 	return append(dst, '}')
-}
-
-// AppendAmount appends a non-negative number of cents as a decimal with two places.
-func AppendAmount(dst []byte, cents int64) []byte {
-	return appendPair(append(strconv.AppendInt(dst, cents/100, 10), '.'), int(cents%100))
 }
 
 // appendTime writes RFC 3339 with milliseconds, several times faster than time.AppendFormat.
