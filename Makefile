@@ -1,0 +1,50 @@
+# `build`, `demo`, `test`, `fuzz` and `install` need only Go. The other targets
+# install their tools into .tools/, and need Python 3.11, Java 17 and Maven;
+# `interop` needs the PostgreSQL server too. docs/loadtest.md has the details.
+
+export CGO_ENABLED := 0
+
+# The folder with wikiticker.jsonl.gz, for `interop`.
+DATA ?= ../shared/data
+# The size of `bench`, which of its parts to run, and whether to reuse the peers' last figures.
+EVENTS ?= 10000000
+PARTS ?=
+REUSE_PEERS ?=
+# How long `fuzz` gives each target.
+FUZZTIME ?= 10s
+
+VENV := $(CURDIR)/.tools/venv/bin
+# The packages that have tests which need outside programs.
+INTEROP_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build interop' ./*/)))
+
+.PHONY: build install demo test fuzz lint interop bench
+
+build:
+	go build -o bin/livecube ./cmd/livecube
+
+install:
+	go install ./cmd/livecube
+
+demo: build
+	@bin/livecube demo
+
+test:
+	go test ./...
+
+fuzz:
+	scripts/fuzz $(FUZZTIME)
+
+lint:
+	@scripts/install golangci-lint python
+	go vet -tags interop ./...
+	.tools/bin/golangci-lint run
+	cd loadtest && "$(VENV)/ruff" check && "$(VENV)/ruff" format --check && "$(VENV)/mypy"
+
+interop: build
+	@scripts/install python kafka
+	scripts/with-postgres go test -count=1 -tags interop $(INTEROP_PACKAGES)
+	cd loadtest && "$(VENV)/pytest" --data "$(abspath $(DATA))"
+
+bench: build
+	@scripts/install python kafka
+	cd loadtest && "$(VENV)/python" -m peers.bench --events $(EVENTS) $(if $(REUSE_PEERS),--reuse-peers) $(PARTS)

@@ -1,0 +1,1 @@
+"""Measures livecube, ClickHouse and DuckDB on the clicks workload, in one run."""
