@@ -5,8 +5,19 @@ const (
 	MediaJSON  = "application/json"
 	MediaCSV   = "text/csv"
 	MediaArrow = "application/vnd.apache.arrow.stream"
+	// MediaParquet is not supported yet.
+	MediaParquet = "application/vnd.apache.parquet"
 )
 
 // StatsHeader carries Stats as JSON beside a result that is not JSON. It is a
 // trailer if the result was streamed.
 const StatsHeader = "Livecube-Stats"
+
+// The beginnings of a result's last line, each followed by a JSON object.
+const (
+	// StatsLine ends a whole result in JSON, with its Stats.
+	StatsLine = "\n\"stats\":"
+	// ErrorLine ends a result in any format that failed while it was streamed.
+	// The connection is then aborted.
+	ErrorLine = "\n\"error\":"
+)

@@ -34,6 +34,8 @@ const (
 	longestPause = time.Second
 	// idleConnections lets that many concurrent callers each keep theirs.
 	idleConnections = 256
+	// readBuffer also bounds a trailer, and so the stats of a streamed result.
+	readBuffer = 64 << 10
 	// longestError bounds what is read of a failure, which may be any server's.
 	longestError = 1 << 20
 )
@@ -64,6 +66,7 @@ func New(serverURL string, options ...Option) *Client {
 	transport.MaxIdleConns = idleConnections
 	transport.MaxIdleConnsPerHost = idleConnections
 	transport.DisableCompression = true
+	transport.ReadBufferSize = readBuffer
 	c := &Client{
 		server:   strings.TrimRight(serverURL, "/"),
 		http:     &http.Client{Transport: transport},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 
@@ -47,13 +48,10 @@ func (c *Client) Stream(ctx context.Context, query api.Query, media string, w io
 	defer response.Body.Close()
 	out := &tailWriter{w: w}
 	if _, err := io.Copy(out, response.Body); err != nil {
-		if media != api.MediaJSON {
-			out.tail = nil // the data could pose as an error
-		}
 		return stats, c.cutShort(ctx, out.tail, err)
 	}
 	if media == api.MediaJSON {
-		err = c.decode(lastMember(out.tail, "stats"), &stats)
+		err = c.decode(lastLine(out.tail, api.StatsLine), &stats)
 		return stats, err
 	}
 	text := response.Header.Get(api.StatsHeader) + response.Trailer.Get(api.StatsHeader)
@@ -69,7 +67,7 @@ func (c *Client) sendQuery(ctx context.Context, query api.Query, media string) (
 	return c.send(ctx, request{
 		method: http.MethodPost,
 		path:   "/v1/query",
-		header: http.Header{"Content-Type": {api.MediaJSON}, "Accept": {media}},
+		header: http.Header{"Content-Type": {api.MediaJSON}, "Accept": {media}, "Te": {"trailers"}},
 		body:   func() io.Reader { return bytes.NewReader(body) },
 	})
 }
@@ -85,29 +83,27 @@ func (c *Client) decode(data []byte, reply any) error {
 }
 
 // cutShort explains a result that ended early, in the server's own words if
-// they end the JSON received.
+// they were received.
 func (c *Client) cutShort(ctx context.Context, received []byte, err error) *fault.Error {
 	var reported fault.Error
-	if c.decode(lastMember(received, "error"), &reported) == nil {
+	if c.decode(lastLine(received, api.ErrorLine), &reported) == nil && reported.Code != "" {
 		return &reported
 	}
-	failure := c.transportError(ctx, err)
-	if failure.Code != Disconnected {
-		return failure
-	}
-	return fault.New(Disconnected, "the result is incomplete: %w", failure).
-		WithHint("if the query failed part-way, the server's log says why, and so does the JSON format")
+	return fault.From(fmt.Errorf("the result is incomplete: %w", c.transportError(ctx, err)))
 }
 
-// lastMember returns the text from the value of the member that ends a JSON
-// result, or nil. The server starts it on a new line, which no string can hold.
-func lastMember(result []byte, key string) []byte {
-	_, value, _ := bytes.Cut(result, []byte("\n\""+key+"\":"))
-	return value
+// lastLine returns the rest of a result's last line if it has the given
+// beginning, else nil.
+func lastLine(result []byte, beginning string) []byte {
+	start := bytes.LastIndexByte(bytes.TrimSuffix(result, []byte("\n")), '\n')
+	if rest, ok := bytes.CutPrefix(result[max(start, 0):], []byte(beginning)); ok {
+		return rest
+	}
+	return nil
 }
 
 // tailWriter keeps enough of the end of what it passes on to hold a result's
-// last member.
+// last line.
 type tailWriter struct {
 	w    io.Writer
 	tail []byte
