@@ -19,7 +19,7 @@ type Options struct {
 	Server string
 	// Brokers are Kafka addresses, which the server must be able to reach too.
 	Brokers []string
-	// Cube (default "clicks") and Topic (default: the cube's name) are created
+	// Cube (default "loadtest") and Topic (default: the cube's name) are created
 	// if missing. The cube may have rows, but no other writer during the run.
 	Cube, Topic string
 	// Partitions (default 4) applies only when the topic is created.
@@ -50,7 +50,7 @@ func (o Options) withDefaults() (Options, error) {
 	if o.Partitions < 0 || o.Rate < 0 || o.Events < 0 || o.Duration < 0 || o.Clients < 0 || o.Pause < 0 {
 		return o, fault.New(fault.InvalidParameter, "partitions, rate, events, duration, clients and pause cannot be negative")
 	}
-	o.Cube = cmp.Or(o.Cube, "clicks")
+	o.Cube = cmp.Or(o.Cube, "loadtest")
 	o.Topic = cmp.Or(o.Topic, o.Cube)
 	o.Partitions = cmp.Or(o.Partitions, 4)
 	o.Compression = cmp.Or(o.Compression, "lz4")

@@ -98,12 +98,12 @@ def _create_view(db: Session, variant: Variant, types: dict[str, str], grain: st
 
 
 def _load(db: Session, source: Path, types: dict[str, str], tables: list[str]) -> None:
-    """Merges only at the end, so that no row is rewritten twice."""
+    """Spends as little CPU as it can: it parses on one thread, and merges only once, at the end."""
     db.query("SYSTEM STOP MERGES")
     structure = _declare(types).replace("'", "''")
     db.query(
         f"INSERT INTO clicks SELECT * FROM file('{source}', JSONEachRow, '{structure}')"
-        " SETTINGS date_time_input_format = 'best_effort'"
+        " SETTINGS date_time_input_format = 'best_effort', input_format_parallel_parsing = 0"
     )
     db.query("SYSTEM START MERGES")
     for table in tables:

@@ -176,10 +176,11 @@ class _Bench:
     def _load_flags(self, topic: str) -> list[str]:
         return [
             f"--brokers={self.broker.address}",
+            f"--cube={CUBE}",
             f"--topic={topic}",
             f"--rate={LIVE_RATE}",
             f"--duration={LIVE_SECONDS}s",
-            "--json",
+            "--format=json",
         ]
 
 
