@@ -1,6 +1,7 @@
 package dict
 
 import (
+	"iter"
 	"runtime"
 
 	"livecube/cubing/vector"
@@ -11,39 +12,62 @@ const lookupBlock = 64
 
 // Lookup sets codes[i] to the code of row i of v, a flat vector of text or
 // integers, or to 0 if d lacks the value. It returns the rows that d lacks.
+func (d *Dictionary) Lookup(v *vector.Vector, codes []uint32) (missing []uint32) {
+	for row, hash := range d.hashes(v) {
+		if v.Nulls != nil && v.Nulls[row] {
+			codes[row] = 0
+		} else if codes[row], _ = d.find(v, row, hash); codes[row] == 0 {
+			missing = append(missing, uint32(row))
+		}
+	}
+	return missing
+}
+
+// Extend gives the rows of v, a flat vector of text or integers, the next
+// codes. It stops and returns false at one that is NULL or has a code.
+func (d *Dictionary) Extend(v *vector.Vector) bool {
+	for row, hash := range d.hashes(v) {
+		code, slot := d.find(v, row, hash)
+		if code != 0 || v.IsNull(row) {
+			return false
+		}
+		d.add(v, row, hash, slot)
+	}
+	return true
+}
+
+func (d *Dictionary) find(v *vector.Vector, row int, hash uint32) (code uint32, slot int) {
+	if d.keys == nil {
+		return d.findInt(v.Ints[row], hash)
+	}
+	return d.findBytes(v.Text(row), hash)
+}
+
+// hashes yields each row of v with its hash.
 //
 // An id dictionary is far larger than the cache, and a probe is a chain of
 // three misses. So each link is first loaded for a whole block of rows, in a
 // loop whose loads do not wait for each other.
-func (d *Dictionary) Lookup(v *vector.Vector, codes []uint32) (missing []uint32) {
-	var hashes [lookupBlock]uint32
-	for from := 0; from < v.Len; from += lookupBlock {
-		block := hashes[:min(lookupBlock, v.Len-from)]
-		for i := range block {
-			if d.keys == nil {
-				block[i] = hashInt(v.Ints[from+i])
-			} else {
-				block[i] = hashBytes(v.Text(from + i))
+func (d *Dictionary) hashes(v *vector.Vector) iter.Seq2[int, uint32] {
+	return func(yield func(int, uint32) bool) {
+		var hashes [lookupBlock]uint32
+		for from := 0; from < v.Len; from += lookupBlock {
+			block := hashes[:min(lookupBlock, v.Len-from)]
+			for i := range block {
+				if d.keys == nil {
+					block[i] = hashInt(v.Ints[from+i])
+				} else {
+					block[i] = hashBytes(v.Text(from + i))
+				}
 			}
-		}
-		d.preload(block)
-		for i, hash := range block {
-			row := from + i
-			switch {
-			case v.Nulls != nil && v.Nulls[row]:
-				codes[row] = 0
-				continue
-			case d.keys == nil:
-				codes[row], _ = d.findInt(v.Ints[row], hash)
-			default:
-				codes[row], _ = d.findBytes(v.Text(row), hash)
-			}
-			if codes[row] == 0 {
-				missing = append(missing, uint32(row))
+			d.preload(block)
+			for i, hash := range block {
+				if !yield(from+i, hash) {
+					return
+				}
 			}
 		}
 	}
-	return missing
 }
 
 func (d *Dictionary) preload(hashes []uint32) {

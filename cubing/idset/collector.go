@@ -72,11 +72,7 @@ func (c *Collector) AddOrdered(groups []uint32, codes *Ordering) {
 
 // adopt adds set i of column to group i.
 func (c *Collector) adopt(column *Column) {
-	groups := make([]uint32, column.Len())
-	for i := range groups {
-		groups[i] = uint32(i)
-	}
-	c.AddSets(groups, column, nil)
+	c.AddSets(radix.Sequence(column.Len()), column, nil)
 	c.ownedBytes += column.Size()
 }
 

@@ -1,5 +1,7 @@
 package vector
 
+import "sync"
+
 // Arena lends slices that live until its next Reset, so that a scan works in
 // the same few cache lines batch after batch. Their contents are arbitrary.
 // A nil Arena allocates on the heap. An Arena serves one goroutine.
@@ -8,6 +10,17 @@ type Arena struct {
 	floats slab[float64]
 	codes  slab[uint32]
 	bools  slab[bool]
+}
+
+var arenas = sync.Pool{New: func() any { return new(Arena) }}
+
+// BorrowArena returns an arena whose memory may still be in cache.
+func BorrowArena() *Arena { return arenas.Get().(*Arena) }
+
+// Return ends the use of a borrowed arena, and of all that it lent.
+func (a *Arena) Return() {
+	a.Reset()
+	arenas.Put(a)
 }
 
 // Ints lends n int64s.

@@ -32,7 +32,11 @@ func Each(ctx context.Context, n, workers int, run func(worker, task int) error)
 	work := func(worker int) {
 		for task := int(next.Add(1)) - 1; task < n; task = int(next.Add(1)) - 1 {
 			if failure.Load() == nil {
-				if err := guarded(ctx, run, worker, task); err != nil {
+				err := context.Cause(ctx)
+				if err == nil {
+					err = Guarded(func() error { return run(worker, task) })
+				}
+				if err != nil {
 					first := err // only a failure allocates
 					failure.CompareAndSwap(nil, &first)
 				}
@@ -51,16 +55,14 @@ func Each(ctx context.Context, n, workers int, run func(worker, task int) error)
 	return nil
 }
 
-// guarded keeps a bug in one query or job from ending the process.
-func guarded(ctx context.Context, run func(worker, task int) error, worker, task int) (err error) {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+// Guarded turns a panic into an error, so that a bug in one query or job does
+// not end the process.
+func Guarded(run func() error) (err error) {
 	defer func() {
 		if problem := recover(); problem != nil {
 			slog.Error("a task panicked", "panic", problem, "stack", string(debug.Stack()))
 			err = fault.New(fault.Internal, "internal error: %v", problem)
 		}
 	}()
-	return run(worker, task)
+	return run()
 }

@@ -9,12 +9,18 @@ import (
 // digitBits keeps a pass's counters and write positions in the first-level cache.
 const digitBits = 11
 
-// Order returns the row numbers 0 to len(keys)-1, stably sorted by key.
-func Order[K int64 | uint32](keys []K) []uint32 {
-	rows := make([]uint32, len(keys))
+// Sequence returns the row numbers 0 to n-1.
+func Sequence(n int) []uint32 {
+	rows := make([]uint32, n)
 	for i := range rows {
 		rows[i] = uint32(i)
 	}
+	return rows
+}
+
+// Order returns the row numbers 0 to len(keys)-1, stably sorted by key.
+func Order[K int64 | uint32](keys []K) []uint32 {
+	rows := Sequence(len(keys))
 	if slices.IsSorted(keys) {
 		return rows
 	}
