@@ -3,6 +3,9 @@
 package expr
 
 import (
+	"slices"
+
+	"livecube/cubing/expr/builtin"
 	"livecube/cubing/vector"
 )
 
@@ -21,7 +24,7 @@ const (
 	OpCall             // the function or operator Name, on Args
 )
 
-// Expr is an immutable, typed expression.
+// Expr is an immutable, typed expression, made by this package's builders.
 type Expr struct {
 	Op   Op
 	Type vector.Type
@@ -32,4 +35,124 @@ type Expr struct {
 	Name string
 	// Value is an OpConst's value: a flat vector of one row.
 	Value *vector.Vector
+
+	fn *builtin.Instance // of an OpNot, an OpCast or an OpCall, except "in" and "coalesce"
+	// shortcut, if set, is an equivalent that is evaluated instead.
+	shortcut *Expr
+	sole     int  // the only column used, or noColumn or manyColumns
+	size     int  // nodes in the tree, counting shared ones each time
+	mayFail  bool // some input may raise an error
+	// failure is the error of a constant part. Binding reports it, unless the
+	// part turns out to be unreachable.
+	failure error
+}
+
+const (
+	noColumn    = -1
+	manyColumns = -2
+)
+
+// Walk visits e and, while visit returns true, its descendants.
+func (e *Expr) Walk(visit func(*Expr) bool) {
+	if e != nil && visit(e) {
+		for _, arg := range e.Args {
+			arg.Walk(visit)
+		}
+	}
+}
+
+// Size counts e's nodes, each as often as Walk visits it.
+func (e *Expr) Size() int { return e.size }
+
+// Columns returns the distinct columns that e uses, in order.
+func (e *Expr) Columns() []int {
+	var columns []int
+	e.Walk(func(node *Expr) bool {
+		if node.sole >= 0 {
+			columns = append(columns, node.sole)
+		}
+		return node.sole == manyColumns
+	})
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
+
+// Uses reports whether e uses a column.
+func (e *Expr) Uses(column int) bool {
+	if e == nil || e.sole != manyColumns {
+		return e != nil && e.sole == column && column >= 0
+	}
+	return slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Uses(column) })
+}
+
+// Rewrite replaces parts of e from the top down. f returns a replacement of
+// the same type, or nil to descend. Parts that become constant are folded.
+func (e *Expr) Rewrite(f func(*Expr) *Expr) *Expr {
+	if e == nil {
+		return nil
+	}
+	if replacement := f(e); replacement != nil {
+		return replacement
+	}
+	var args []*Expr
+	for i, arg := range e.Args {
+		if rewritten := arg.Rewrite(f); rewritten != arg {
+			if args == nil {
+				args = slices.Clone(e.Args)
+			}
+			args[i] = rewritten
+		}
+	}
+	if args == nil {
+		return e
+	}
+	return new(builder).simplify(&Expr{Op: e.Op, Type: e.Type, Name: e.Name, Args: args, fn: e.fn})
+}
+
+// Conjuncts returns the conditions that must all be true for e to be.
+func Conjuncts(e *Expr) []*Expr {
+	var conjuncts []*Expr
+	e.Walk(func(node *Expr) bool {
+		if node.Op != OpAnd {
+			conjuncts = append(conjuncts, node)
+		}
+		return node.Op == OpAnd
+	})
+	return conjuncts
+}
+
+// Equal reports whether a and b have the same Key. Either may be nil.
+func Equal(a, b *Expr) bool {
+	switch {
+	case a == b || a == nil || b == nil:
+		return a == b
+	case a.Op != b.Op || a.size != b.size || a.sole != b.sole || a.Type != b.Type:
+		return false
+	case a.Op == OpColumn:
+		return true
+	case a.Type.Kind == vector.Bitmap && a.Op == OpConst:
+		return a.Key() == b.Key()
+	case a.Op == OpConst:
+		return builtin.Identical(a.Value, 0, b.Value, 0)
+	}
+	return a.Name == b.Name && a.zoneName() == b.zoneName() && slices.EqualFunc(a.Args, b.Args, Equal)
+}
+
+// zoneName names the zone on which the node itself depends, if any.
+func (e *Expr) zoneName() string {
+	if e.fn == nil || e.fn.Zone == nil {
+		return ""
+	}
+	return e.fn.Zone.Name()
+}
+
+func (e *Expr) isConst() bool { return e.Op == OpConst }
+
+func (e *Expr) isNull() bool { return e.Op == OpConst && e.Value.IsNull(0) }
+
+func (e *Expr) isCall(name string) bool { return e.Op == OpCall && e.Name == name }
+
+// is reports whether e is the constant true or false.
+func (e *Expr) is(truth bool) bool {
+	return e.Op == OpConst && !e.Value.IsNull(0) && (e.Value.Ints[0] != 0) == truth
 }
