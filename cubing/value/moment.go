@@ -1,0 +1,162 @@
+package value
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"livecube/cubing/calendar"
+	"livecube/cubing/vector"
+	"livecube/internal/fault"
+)
+
+var (
+	monthNames = []string{"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"}
+	dayNames   = []string{"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"}
+)
+
+// The parts of a time, in the order in which they come. Each ends the date, so
+// that the next can be told from it.
+var (
+	weekdayPart = regexp.MustCompile(`^(?:sun|mon|tue|wed|thu|fri|sat)[a-z]*,?\s+`)
+	dateForms   = []struct {
+		pattern *regexp.Regexp
+		order   string
+	}{
+		{regexp.MustCompile(`^(\d{3,7})[-/.](\d\d?|[a-z]{3,9})[-/.](\d\d?)`), "ymd"},
+		{regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)`), "ymd"},
+		{regexp.MustCompile(`^(\d\d?)[-/\s]+([a-z]{3,9})[-/,\s]+(\d{3,7}|\d\d)`), "dmy"},
+		{regexp.MustCompile(`^([a-z]{3,9})[-/\s]+(\d\d?)[-/,\s]+(\d{3,7}|\d\d)`), "mdy"},
+		{regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{3,7}|\d\d)`), "mdy"},
+	}
+	clockPart  = regexp.MustCompile(`^(?:t|,?\s+)(?:(\d\d?):(\d\d?)(?::(\d\d?)(\.\d*)?)?|(\d\d)(\d\d)(\d\d)(\.\d*)?)(?:\s*([ap]m)\b)?`)
+	offsetPart = regexp.MustCompile(`^([+-])\s*(\d\d?)(?::(\d\d?)(?::(\d\d?))?|(\d\d))?$`)
+	eraPart    = regexp.MustCompile(`\s+(bc|ad)$`)
+)
+
+// longestMoment is PostgreSQL's limit.
+const longestMoment = 150
+
+// readMoment reads the usual spellings of a date with an optional time, zone and
+// era. Like PostgreSQL it takes 01/02/2024 as month first, unless careful.
+func readMoment(text string, careful bool) (m Moment, err error) {
+	if len(text) > longestMoment {
+		return m, errSyntax
+	}
+	text = strings.ToLower(strings.Trim(text, spaces))
+	switch text {
+	case "epoch":
+		return Moment{HasOffset: true}, nil
+	case "infinity", "+infinity", "-infinity":
+		return m, fault.New(fault.NotSupported, "infinite dates and times are not supported")
+	}
+	era := eraPart.FindString(text)
+	text = strings.TrimPrefix(strings.TrimSuffix(text, era), weekdayPart.FindString(text))
+	if m.Date, text, err = readDate(text, strings.HasSuffix(era, "bc"), careful); err != nil {
+		return m, err
+	}
+	if clock := clockPart.FindStringSubmatch(text); clock != nil {
+		if m.Clock, err = readClock(clock); err != nil {
+			return m, err
+		}
+		text = text[len(clock[0]):]
+	} else if text != "" && !strings.ContainsAny(text[:1], spaces+"+z") {
+		return m, errSyntax
+	}
+	return m, m.readZone(strings.Trim(text, spaces))
+}
+
+// number reads digits that a pattern has matched; none are 0.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func readDate(text string, bc, careful bool) (date int64, rest string, err error) {
+	for _, form := range dateForms {
+		match := form.pattern.FindStringSubmatch(text)
+		if match == nil {
+			continue
+		}
+		field := func(letter string) string { return match[1+strings.Index(form.order, letter)] }
+		year, month, day := number(field("y")), number(field("m")), number(field("d"))
+		named := isLetter(field("m")[0])
+		if named {
+			abbreviates := func(name string) bool {
+				return field("m") == name || field("m") == name[:3] || field("m") == "sept" && name[0] == 's'
+			}
+			if month = 1 + slices.IndexFunc(monthNames, abbreviates); month == 0 {
+				return 0, "", errSyntax
+			}
+		}
+		if careful && (form.order != "ymd" && !named || len(field("y")) == 2) {
+			return 0, "", errAmbiguous
+		}
+		if len(field("y")) == 2 && !bc {
+			year = nearYear(year, 100)
+		}
+		if year == 0 {
+			return 0, "", errField
+		}
+		if bc {
+			year = 1 - year
+		}
+		if !validDate(year, month, day) {
+			return 0, "", errField
+		}
+		return calendar.Days(year, month, day), text[len(match[0]):], nil
+	}
+	return 0, "", errSyntax
+}
+
+// nearYear returns the year nearest 2020 that ends as one below modulus does.
+func nearYear(year, modulus int) int {
+	first := 2020 - modulus/2
+	return first + int(calendar.FloorMod(int64(year-first), int64(modulus)))
+}
+
+func readClock(match []string) (int64, error) {
+	fields, half := match[1:5], match[9]
+	if fields[0] == "" {
+		fields = match[5:9]
+	}
+	hour, minute, second := number(fields[0]), number(fields[1]), number(fields[2])
+	if half != "" && hour > 12 {
+		return 0, errField
+	}
+	if half != "" {
+		hour = hour%12 + 12*vector.Bit(half == "pm")
+	}
+	fraction, _ := strconv.ParseFloat("0"+fields[3], 64)
+	clock := int64(hour*3600+minute*60+second)*calendar.Second + int64(math.RoundToEven(fraction*1e6))
+	if minute > 59 || second > 60 || clock > calendar.Day {
+		return 0, errField
+	}
+	return clock, nil
+}
+
+func (m *Moment) readZone(text string) (err error) {
+	match := offsetPart.FindStringSubmatch(text)
+	switch {
+	case text == "":
+	case text == "z" || text == "zulu":
+		m.HasOffset = true
+	case match != nil:
+		hour, minute, second := number(match[2]), number(match[3]+match[5]), number(match[4])
+		if hour > 15 || minute > 59 || second > 59 {
+			return fault.New(fault.InvalidZone, "time zone displacement out of range: %q", text)
+		}
+		if m.HasOffset, m.Offset = true, int64(hour*3600+minute*60+second)*calendar.Second; match[1] == "-" {
+			m.Offset = -m.Offset
+		}
+	case !isLetter(text[0]):
+		return errSyntax
+	default:
+		if m.Zone, err = calendar.ResolveZone(text); err != nil && !strings.Contains(text, "/") {
+			return errSyntax
+		}
+	}
+	return err
+}
