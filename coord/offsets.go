@@ -31,3 +31,29 @@ type Range struct {
 	Epoch int32 `json:"epoch"`
 	Counts
 }
+
+// Plus returns the sum of two counts.
+func (c Counts) Plus(more Counts) Counts {
+	return Counts{c.Accepted + more.Accepted, c.Rejected + more.Rejected, c.Tombstones + more.Tombstones}
+}
+
+// After returns the position that follows r, and whether r starts at p.
+func (p Position) After(r Range) (Position, bool) {
+	return Position{Offset: r.To, Epoch: r.Epoch, Counts: p.Plus(r.Counts)}, r.From == p.Offset && r.To > r.From
+}
+
+// JoinRanges returns one range for each partition of ranges, in which those of
+// a partition follow on from each other.
+func JoinRanges(ranges []Range) []Range {
+	var joined []Range
+	places := map[int32]int{}
+	for _, r := range ranges {
+		if i, ok := places[r.Partition]; ok {
+			r.From, r.Counts = joined[i].From, joined[i].Plus(r.Counts)
+			joined[i] = r
+			continue
+		}
+		places[r.Partition], joined = len(joined), append(joined, r)
+	}
+	return joined
+}

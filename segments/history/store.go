@@ -1,0 +1,94 @@
+// Package history keeps tables as Parquet objects that the catalog lists.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"livecube/coord"
+	"livecube/cubing/cuboid"
+	"livecube/cubing/model"
+	"livecube/cubing/vector"
+	"livecube/internal/objstore"
+	"livecube/internal/parallel"
+	"livecube/segments/cache"
+	"livecube/segments/layout"
+	"livecube/segments/parquetfile"
+)
+
+// Store reads, writes and deletes a cluster's objects.
+type Store struct {
+	Objects objstore.Store
+	Catalog *coord.Raft
+	Cache   *cache.Cache
+}
+
+// ReadColumn reads one column of a file, past the cache.
+func (s *Store) ReadColumn(ctx context.Context, file coord.File, field parquetfile.Field) (column *vector.Vector, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("reading column %s of %s: %w", field.Name, file.Object, err)
+		}
+	}()
+	object, err := s.Objects.Open(ctx, file.Object)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, object.Close()) }()
+	opened, err := parquetfile.Open(object, object.Size(), file.Checksum)
+	if err != nil {
+		return nil, err
+	}
+	return opened.Column(field)
+}
+
+// Table returns the table in a file. Nothing is read until a column is wanted.
+func (s *Store) Table(schema *layout.Schema, file coord.File) *cuboid.Table {
+	load := func(ctx context.Context, id model.FieldID) (*vector.Packed, error) {
+		column, err := s.ReadColumn(ctx, file, schema.Field(id))
+		if err != nil {
+			return nil, err
+		}
+		return vector.Pack(cuboid.AtRest(column)), nil
+	}
+	return &cuboid.Table{
+		Shape: file.Shape, Rows: file.Rows, Times: file.Times, Bytes: file.Bytes, Memory: file.Memory,
+		Columns: s.Cache.Columns(file.Object, load),
+	}
+}
+
+// Tables is Table for each of some files.
+func (s *Store) Tables(schema *layout.Schema, files []coord.File) []*cuboid.Table {
+	tables := make([]*cuboid.Table, len(files))
+	for i, file := range files {
+		tables[i] = s.Table(schema, file)
+	}
+	return tables
+}
+
+// ioWorkers exceeds the cores, since each object also waits for the disk.
+func ioWorkers() int { return 2 * parallel.Cores() }
+
+// namesPerCommand keeps a catalog entry well under Raft's suggested 512 KiB.
+const namesPerCommand = 2000
+
+// Delete removes retired objects that no reader can need any longer.
+func (s *Store) Delete(ctx context.Context, retired []string) error {
+	slices.Sort(retired)
+	s.Cache.Drop(func(name string) bool {
+		_, found := slices.BinarySearch(retired, name)
+		return found
+	})
+	for names := range slices.Chunk(retired, namesPerCommand) {
+		err := parallel.Each(ctx, len(names), ioWorkers(), func(_, i int) error { return s.Objects.Delete(ctx, names[i]) })
+		if err == nil {
+			err = s.Catalog.Apply(coord.Command{Forget: &coord.Objects{Names: names}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
