@@ -1,0 +1,152 @@
+// Package exec runs plans. Operators push batches up to their consumer from all
+// cores at once; those that need all their input first collect it by worker.
+package exec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"livecube/cubing/cuboid"
+	"livecube/cubing/expr"
+	"livecube/cubing/model"
+	"livecube/cubing/vector"
+	"livecube/internal/memory"
+	"livecube/internal/parallel"
+	"livecube/serving/plan"
+)
+
+// Env is what a plan runs against.
+type Env struct {
+	// Segments gives a cube's segments in the query's snapshot.
+	Segments   func(*model.Cube) []*cuboid.Segment
+	Account    *memory.Account
+	DetailOnly bool
+}
+
+// sink takes a batch that lives, like the arena's loans, until it returns. Calls
+// with one worker number, which is below parallel.Cores, never overlap. Rows
+// that have an order come from one worker, in that order.
+type sink func(worker int, batch *vector.Batch, arena *vector.Arena) error
+
+// Execution is one run of a query.
+type Execution struct {
+	env   Env
+	query *plan.Query
+	scans map[*plan.Scan]*cuboid.Scan
+}
+
+// Prepare chooses what each scan reads.
+func Prepare(ctx context.Context, query *plan.Query, env Env) (*Execution, error) {
+	x := &Execution{env: env, query: query, scans: map[*plan.Scan]*cuboid.Scan{}}
+	return x, x.prepareScans(ctx, query.Root)
+}
+
+// Run hands emit the result, one batch at a time, with a column for each output.
+func (x *Execution) Run(ctx context.Context, emit func(*vector.Batch) error) error {
+	var mu sync.Mutex
+	return x.run(ctx, x.query.Root, func(_ int, batch *vector.Batch, _ *vector.Arena) error {
+		out := &vector.Batch{Len: batch.Len, Cols: make([]*vector.Vector, len(x.query.Outputs))}
+		for i, col := range x.query.Outputs {
+			out.Cols[i] = batch.Cols[col.Index]
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		return emit(out)
+	})
+}
+
+// run hands emit a node's rows, in batches that are not empty.
+func (x *Execution) run(ctx context.Context, node plan.Node, emit sink) error {
+	switch n := node.(type) {
+	case *plan.Scan:
+		return x.scan(ctx, n, emit)
+	case *plan.Virtual:
+		return x.virtual(ctx, n, emit)
+	case *plan.Literal:
+		return x.literal(ctx, n, emit)
+	case *plan.Filter:
+		return x.filter(ctx, n, emit)
+	case *plan.Project:
+		return x.project(ctx, n, emit)
+	case *plan.Aggregate:
+		return x.aggregate(ctx, n, emit)
+	case *plan.Sort:
+		return x.sort(ctx, n, emit)
+	case *plan.Limit:
+		return x.limit(ctx, n, emit)
+	}
+	panic(fmt.Sprintf("exec: no operator for %T", node))
+}
+
+// batch returns a batch in which cols have the given values.
+func (x *Execution) batch(rows int, cols []*expr.Expr, values []*vector.Vector) *vector.Batch {
+	batch := &vector.Batch{Len: rows, Cols: make([]*vector.Vector, x.query.Width)}
+	for i, col := range cols {
+		batch.Cols[col.Index] = values[i]
+	}
+	return batch
+}
+
+// serve emits rows that an operator holds: in the given order from one worker,
+// or if order is nil from all.
+func serve(ctx context.Context, rows *vector.Batch, order []uint32, emit sink) error {
+	n, workers := rows.Len, parallel.Cores()
+	if order != nil {
+		n, workers = len(order), 1
+	}
+	return parallel.Each(ctx, (n+cuboid.BatchRows-1)/cuboid.BatchRows, workers, func(worker, task int) error {
+		arena := vector.BorrowArena()
+		defer arena.Return()
+		from, to := task*cuboid.BatchRows, min((task+1)*cuboid.BatchRows, n)
+		if order != nil {
+			return emit(worker, rows.Take(order[from:to], arena), arena)
+		}
+		return emit(worker, rows.Slice(from, to), arena)
+	})
+}
+
+func evalAll(exprs []*expr.Expr, batch *vector.Batch, arena *vector.Arena) ([]*vector.Vector, error) {
+	values := make([]*vector.Vector, len(exprs))
+	for i, e := range exprs {
+		var err error
+		if values[i], err = e.Eval(batch, arena); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// Stats is what a query's scans read.
+type Stats struct {
+	Cuboids           []string
+	Cells, DetailRows int64
+}
+
+// Stats sums up the scans.
+func (x *Execution) Stats() Stats {
+	stats := Stats{Cuboids: []string{}}
+	for node, scan := range x.scans {
+		for _, use := range scan.Uses() {
+			if use.Shape == nil {
+				stats.DetailRows += use.Rows
+			} else {
+				stats.Cells, stats.Cuboids = stats.Cells+use.Rows, append(stats.Cuboids, node.Cube.ShapeName(*use.Shape))
+			}
+		}
+	}
+	slices.Sort(stats.Cuboids)
+	stats.Cuboids = slices.Compact(stats.Cuboids)
+	return stats
+}
+
+// Explain shows the plan, with what each scan reads and why.
+func (x *Execution) Explain() []string {
+	return plan.Explain(x.query.Root, func(node plan.Node) []string {
+		if scan, ok := node.(*plan.Scan); ok {
+			return x.scans[scan].Explain()
+		}
+		return nil
+	})
+}

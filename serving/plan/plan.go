@@ -1,0 +1,106 @@
+// Package plan holds the relational form of a query, and the rules that improve it.
+//
+// Every column has one number throughout a query, which is also its place in a
+// batch. So a rule can move an expression from one node to another unchanged.
+package plan
+
+import (
+	"livecube/cubing/expr"
+	"livecube/cubing/vector"
+)
+
+// Query is a bound statement.
+type Query struct {
+	Root Node
+	// Names and Outputs are the result's columns.
+	Names   []string
+	Outputs []*expr.Expr
+	// Width is the number of columns made so far.
+	Width int
+}
+
+// NewColumn makes a column. The name is for EXPLAIN.
+func (q *Query) NewColumn(name string, t vector.Type) *expr.Expr {
+	q.Width++
+	return expr.Column(q.Width-1, name, t)
+}
+
+// Define makes a column for an expression, unless it is one.
+func (q *Query) Define(e *expr.Expr) Def {
+	if e.Op == expr.OpColumn {
+		return Def{Col: e, Expr: e}
+	}
+	return Def{Col: q.NewColumn(e.String(), e.Type), Expr: e}
+}
+
+// Node is a relational operator. Rules change nodes in place, through the
+// pointers that these methods return.
+type Node interface {
+	Inputs() []*Node
+	// Exprs lists the expressions that the node evaluates. Some may be nil.
+	Exprs() []**expr.Expr
+	// Outputs lists the columns of the node's rows.
+	Outputs() []*expr.Expr
+	// String is the node's line in EXPLAIN.
+	String() string
+}
+
+// Def gives a column its value.
+type Def struct{ Col, Expr *expr.Expr }
+
+// Cols lists the columns that defs define.
+func Cols(defs []Def) []*expr.Expr {
+	cols := make([]*expr.Expr, len(defs))
+	for i, def := range defs {
+		cols[i] = def.Col
+	}
+	return cols
+}
+
+// Values lists the expressions of defs.
+func Values(defs []Def) []*expr.Expr {
+	values := make([]*expr.Expr, len(defs))
+	for i, def := range defs {
+		values[i] = def.Expr
+	}
+	return values
+}
+
+// Keep returns definitions that pass columns on as they are.
+func Keep(cols ...*expr.Expr) []Def {
+	defs := make([]Def, len(cols))
+	for i, col := range cols {
+		defs[i] = Def{Col: col, Expr: col}
+	}
+	return defs
+}
+
+func defExprs(defs []Def) []**expr.Expr {
+	exprs := make([]**expr.Expr, len(defs))
+	for i := range defs {
+		exprs[i] = &defs[i].Expr
+	}
+	return exprs
+}
+
+// inline returns e with the columns that defs define replaced by their values.
+func inline(e *expr.Expr, defs []Def) *expr.Expr {
+	return e.Rewrite(func(node *expr.Expr) *expr.Expr {
+		if node.Op == expr.OpColumn {
+			for _, def := range defs {
+				if def.Col.Index == node.Index {
+					return def.Expr
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// Walk visits a node and then all below it.
+func Walk(n Node, visit func(Node)) {
+	visit(n)
+	for _, input := range n.Inputs() {
+		Walk(*input, visit)
+	}
+}
