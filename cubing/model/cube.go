@@ -2,6 +2,8 @@
 package model
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"livecube/cubing/calendar"
@@ -82,4 +84,74 @@ type Shape struct {
 	Grain calendar.Grain `json:"grain"`
 	// By lists the dimensions in ascending order. The time column is never one.
 	By []FieldID `json:"by"`
+}
+
+// Column finds a column by its exact name, else ignoring letter case. No two
+// columns differ only in case.
+func (c *Cube) Column(name string) (index int, ok bool) {
+	index = slices.IndexFunc(c.Columns, func(column Column) bool { return strings.EqualFold(column.Name, name) })
+	return index, index >= 0
+}
+
+// ColumnByID returns the index of the column that has the id, or -1.
+func (c *Cube) ColumnByID(id FieldID) int {
+	return slices.IndexFunc(c.Columns, func(column Column) bool { return column.ID == id })
+}
+
+// ShapeName names a cuboid by its grain and its dimensions in column order,
+// as in "hour(event, country)" or, with no grain, "all(event)".
+func (c *Cube) ShapeName(s Shape) string {
+	var names []string
+	for _, column := range c.Columns {
+		if slices.Contains(s.By, column.ID) {
+			names = append(names, column.Name)
+		}
+	}
+	grain := "all"
+	if s.Grain != calendar.NoGrain {
+		grain = s.Grain.String()
+	}
+	return grain + "(" + strings.Join(names, ", ") + ")"
+}
+
+// Equal reports whether two cubes mean the same. The order of columns matters,
+// as SELECT * shows it. That of brokers, measures and cuboids does not, so
+// equal cubes may number their states differently: data written for one must
+// be read with that one.
+func (c *Cube) Equal(other *Cube) bool {
+	return c.Name == other.Name && c.Time == other.Time && c.Zone.Name() == other.Zone.Name() &&
+		c.Source.equal(other.Source) && slices.EqualFunc(c.Columns, other.Columns, Column.equal) &&
+		len(c.States) == len(other.States) &&
+		!slices.ContainsFunc(c.States, func(s State) bool { return !other.hasState(s.Aggregate) }) &&
+		slices.Equal(c.shapeNames(), other.shapeNames())
+}
+
+func (c *Cube) shapeNames() []string {
+	names := make([]string, len(c.Cuboids))
+	for i, shape := range c.Cuboids {
+		names[i] = c.ShapeName(shape)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (s *Source) equal(o *Source) bool {
+	if s == nil || o == nil {
+		return s == o
+	}
+	return s.Topic == o.Topic && s.Format == o.Format && s.StartLatest == o.StartLatest && s.StartTime.Equal(o.StartTime) &&
+		slices.Equal(slices.Sorted(slices.Values(s.Brokers)), slices.Sorted(slices.Values(o.Brokers)))
+}
+
+func (c Column) equal(o Column) bool {
+	return c.Name == o.Name && c.Type == o.Type && slices.Equal(c.Path, o.Path) && c.Format == o.Format &&
+		c.Dictionary == o.Dictionary && expr.Equal(c.Computed, o.Computed)
+}
+
+// Equal reports whether s and o are the same cuboid.
+func (s Shape) Equal(o Shape) bool { return s.Grain == o.Grain && slices.Equal(s.By, o.By) }
+
+// Covers reports whether o can be rolled up from s.
+func (s Shape) Covers(o Shape) bool {
+	return s.Grain <= o.Grain && !slices.ContainsFunc(o.By, func(id FieldID) bool { return !slices.Contains(s.By, id) })
 }
