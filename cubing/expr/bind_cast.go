@@ -151,7 +151,7 @@ func (b *Binder) limitedInterval(e *Expr, modifiers []int64) (*Expr, error) {
 			e = Literal(text + " " + finest)
 		} else if finest == "second" && bits.OnesCount64(uint64(modifiers[0])) == 2 && strings.Count(text, ":") == 1 {
 			e = Literal("0:" + text) // MINUTE TO SECOND
-		} else if last := text[strings.LastIndexByte(text, ' ')+1:]; strings.Trim(last, "+-.0123456789") == "" {
+		} else if last := text[strings.LastIndexByte(text, ' ')+1:]; strings.Trim(strings.TrimLeft(last, "+-"), ".0123456789") == "" {
 			return nil, fault.New(fault.NotSupported, "interval %q needs a unit after each number", text)
 		}
 	}

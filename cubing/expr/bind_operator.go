@@ -137,9 +137,10 @@ func (b *Binder) bindNullif(n *ast.A_Expr) (*Expr, error) {
 		return nil, b.at(err, n.Location, n.Lexpr, n.Rexpr)
 	}
 	// PostgreSQL compares integers, and times, of different types without a
-	// cast, and so the result keeps the first one's type.
-	if x, y := args[0].Type.Kind, args[1].Type.Kind; x < y && (x.IsInteger() && y.IsInteger() || x.IsTime()) {
-		return b.build.choice([]*Expr{NotTrue(equal), args[0]})
+	// cast, and so the result keeps the first one's type, as it does a modifier.
+	x, y := args[0].Type, args[1].Type.Kind
+	if x.Kind < y && (x.Kind.IsInteger() && y.IsInteger() || x.Kind.IsTime()) || x.Precision > 0 && y != vector.Float8 {
+		return b.build.choice([]*Expr{equal, Null(x), args[0]})
 	}
 	return b.build.apply("nullif", args...)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"livecube/cubing/calendar"
+	"livecube/cubing/numeric"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
 )
@@ -42,7 +43,7 @@ type call struct {
 
 	out      *vector.Vector // what eachRow has built so far
 	charged  int            // the weight of out when the current row began
-	gaveNull bool // set to make the current row NULL; not where all types have a fixed width
+	gaveNull bool           // set to make the current row NULL; not where all types have a fixed width
 	buf      []byte         // scratch for a row's text
 	decimals [4]apd.Decimal // scratch for each argument, and last the result
 }
@@ -184,10 +185,8 @@ func (c *call) spend(n int) bool {
 // Limits returns the inclusive range of a kind that is held in Ints.
 func Limits(k vector.Kind) (lo, hi int64) {
 	switch k {
-	case vector.Int2:
-		return math.MinInt16, math.MaxInt16
-	case vector.Int4:
-		return math.MinInt32, math.MaxInt32
+	case vector.Int2, vector.Int4:
+		return numeric.IntRange(k)
 	case vector.Date:
 		return calendar.MinDate, calendar.MaxDate
 	case vector.Timestamp, vector.Timestamptz:
@@ -225,4 +224,4 @@ func (c *call) overflow() {
 	}
 }
 
-func (c *call) divisionByZero() { c.fail(fault.DivisionByZero, "division by zero") }
+func (c *call) divisionByZero() { c.ok(numeric.ErrDivisionByZero) }

@@ -199,4 +199,3 @@ func truthTest(truth [3]int64) kernel {
 		return out
 	}
 }
-

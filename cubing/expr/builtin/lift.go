@@ -25,7 +25,7 @@ func (s sql[T]) sqlType() vector.Type { return s.Type }
 // read-only, and those that it returns are copied.
 var (
 	smallint, integer, bigint = heldInInts(vector.Int2), heldInInts(vector.Int4), heldInInts(vector.Int8)
-	integers          = []sql[int64]{smallint, integer, bigint}
+	integers                  = []sql[int64]{smallint, integer, bigint}
 
 	date, timestamp, timestamptz = heldInInts(vector.Date), heldInInts(vector.Timestamp), heldInInts(vector.Timestamptz)
 	timestamps                   = []sql[int64]{timestamp, timestamptz}

@@ -75,7 +75,9 @@ func Common(a, b vector.Type) (vector.Type, bool) {
 }
 
 // IsOperator reports whether name is made of symbols.
-func IsOperator(name string) bool { return name != "" && strings.IndexByte("+-*/<>=~!@#%^&|`?", name[0]) >= 0 }
+func IsOperator(name string) bool {
+	return name != "" && strings.IndexByte("+-*/<>=~!@#%^&|`?", name[0]) >= 0
+}
 
 // ParamNames returns the names by which a function's arguments may be given.
 func ParamNames(name string) []string {
@@ -100,7 +102,11 @@ func Resolve(name string, z *calendar.Zone, args []vector.Type) (*Instance, []ve
 		}
 		params[i] = concrete(params[i], common)
 	}
-	return f.instantiate(concrete(f.Result, common), z, params...), params, nil
+	result := concrete(f.Result, common)
+	if f.Result.Kind == commonKind && len(slices.Compact(slices.Clone(args))) == 1 {
+		result.Precision, result.Scale = args[0].Precision, args[0].Scale
+	}
+	return f.instantiate(result, z, params...), params, nil
 }
 
 func concrete(t, common vector.Type) vector.Type {

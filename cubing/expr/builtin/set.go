@@ -88,7 +88,6 @@ func (s *set) trend(stretch *Stretch) bool {
 	return next == len(s.sorted) || !stretch.holds(s.sorted[next])
 }
 
-
 // Quantified returns the function of a value and an array that is true if a
 // boolean operator is for any element, or else for all of them.
 func Quantified(op *Instance, all bool) *Instance {

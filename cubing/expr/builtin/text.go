@@ -160,7 +160,9 @@ func fromEither(s []byte, n int64) int {
 	return skip(s, n)
 }
 
-func (c *call) negativeLength() { c.fail(fault.SubstringError, "negative substring length not allowed") }
+func (c *call) negativeLength() {
+	c.fail(fault.SubstringError, "negative substring length not allowed")
+}
 
 func (c *call) substring(s []byte, from, length int64) []byte {
 	if length < 0 {
