@@ -42,6 +42,10 @@ func atLine(line int, err error) *fault.Error {
 	return located
 }
 
+func limitError(line int, format string, args ...any) *fault.Error {
+	return atLine(line, fault.New(fault.LimitExceeded, format, args...))
+}
+
 func (n *node) notSupported(what string) *fault.Error {
 	return n.locate(fault.New(fault.NotSupported, "%s is not supported yet", what))
 }
