@@ -77,6 +77,7 @@ func (v *View) Rejects() []*cuboid.Table {
 type openHistory struct {
 	entry    *coord.Table
 	segments []*cuboid.Segment
+	rows     int
 }
 
 // openHistory reuses what it can of the version last asked for.
@@ -100,6 +101,17 @@ func (t *Table) openHistory(entry *coord.Table) *openHistory {
 			}
 		}
 	}
+	next.rows = eventsIn(next.segments)
 	t.opened.Store(next)
 	return next
+}
+
+// ApproximateRows counts the table's events without a snapshot, for planning.
+func (t *Table) ApproximateRows() int64 {
+	l := t.layers.Load()
+	rows := l.headRows + rowsOf(l.sealed)
+	if entry, err := t.entry(); err == nil {
+		rows += t.openHistory(entry).rows
+	}
+	return int64(rows)
 }

@@ -38,12 +38,9 @@ func NewAggregator(keys []*expr.Expr, aggregates []measure.Aggregate, account *m
 
 // Add folds in a batch. It keeps nothing that the arena owns.
 func (a *Aggregator) Add(recipe *Recipe, batch *vector.Batch, arena *vector.Arena) error {
-	keys := make([]*vector.Vector, len(recipe.keys))
-	for i, key := range recipe.keys {
-		var err error
-		if keys[i], err = key.Eval(batch, arena); err != nil {
-			return err
-		}
+	keys, err := expr.EvalAll(recipe.keys, batch, arena)
+	if err != nil {
+		return err
 	}
 	groups := a.assign(keys, arena.Codes(batch.Len))
 	for i := range recipe.feeds {
@@ -87,11 +84,14 @@ func (a *Aggregator) feed(f *feed, groups []uint32, batch *vector.Batch, arena *
 	if f.weight != none {
 		in.Weights = batch.Cols[f.weight].Flatten(arena).Ints
 	}
+	var err error
 	if f.value != nil {
-		var err error
 		if in.Values, err = f.value.Eval(batch, arena); err != nil {
 			return err
 		}
+	}
+	if in.More, err = expr.EvalAll(f.more, batch, arena); err != nil {
+		return err
 	}
 	return a.accumulators[f.into].Add(groups, in)
 }

@@ -57,10 +57,10 @@ func (s *Scan) Explain() []string {
 	switch {
 	case len(s.reads) == 0:
 		lines = append(lines, "reads nothing: no segment has rows in the time range")
-	case s.query.Columns != nil:
-		return append(lines, "no cuboid can serve: the query needs the rows themselves")
 	case s.query.DetailOnly:
 		return append(lines, "no cuboid can serve: cuboids are switched off")
+	case s.cells == nil:
+		return append(lines, "no cuboid can serve: the query needs the rows themselves")
 	}
 	if s.cells == nil {
 		return lines

@@ -66,6 +66,18 @@ func Plan(ctx context.Context, cube *model.Cube, query Query, segments []*Segmen
 	return s, nil
 }
 
+// Covers reports whether one of a cube's cuboids has all that a query needs,
+// so that it reads detail only for ragged ends of time.
+func Covers(cube *model.Cube, query Query) bool {
+	s := &Scan{cube: cube, query: query, timing: timing{cube: cube}}
+	if s.analyse(); s.cells == nil {
+		return false
+	}
+	return slices.ContainsFunc(cube.Cuboids, func(shape model.Shape) bool {
+		return shape.Covers(model.Shape{Grain: calendar.NoGrain, By: s.dimensions}) && s.timing.suits(shape.Grain)
+	})
+}
+
 func (s *Scan) analyse() {
 	var conditions []*expr.Expr
 	for _, conjunct := range expr.Conjuncts(s.query.Filter) {
@@ -88,6 +100,9 @@ func (s *Scan) analyse() {
 	}
 
 	cells := cellRecipe(s.cube, s.query.Keys, s.query.Aggregates)
+	if cells == nil {
+		return
+	}
 	s.cells = newReading(cells, conditions, cells.columns())
 	for _, column := range s.cells.needed {
 		if column < len(s.cube.Columns) && column != s.cube.Time {

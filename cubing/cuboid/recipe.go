@@ -24,6 +24,7 @@ type feed struct {
 	filter *expr.Expr
 	state  int
 	value  *expr.Expr
+	more   []*expr.Expr
 	weight int
 	// columns are those that the state, the value and the weight come from.
 	columns []int
@@ -31,20 +32,26 @@ type feed struct {
 
 // RowRecipe aggregates raw rows.
 func RowRecipe(keys []*expr.Expr, aggregates []measure.Aggregate) *Recipe {
-	return newRecipe(keys, aggregates, func(branch measure.Aggregate) feed {
-		return feed{filter: branch.Filter, value: branch.Arg, state: none, weight: none}
-	})
+	return newRecipe(keys, aggregates, rowFeed)
+}
+
+func rowFeed(a measure.Aggregate) feed {
+	return feed{filter: a.Filter, value: a.Arg, more: a.More, state: none, weight: none}
 }
 
 // cellRecipe aggregates the cells of any cuboid that has the dimensions that
 // the recipe uses. An aggregate comes from a stored state if there is one, and
-// else from its argument, weighted by the cells' counts.
+// else from its argument, weighted by the cells' counts. It returns nil if an
+// aggregate needs raw rows.
 func cellRecipe(cube *model.Cube, keys []*expr.Expr, aggregates []measure.Aggregate) *Recipe {
+	if slices.ContainsFunc(aggregates, func(a measure.Aggregate) bool { return a.Func.NeedsRows }) {
+		return nil
+	}
 	return newRecipe(keys, aggregates, func(branch measure.Aggregate) feed {
 		if state, filter := findState(cube, branch); state != none {
 			return feed{filter: filter, state: len(cube.Columns) + state, weight: none}
 		}
-		f := feed{filter: branch.Filter, value: branch.Arg, state: none, weight: none}
+		f := rowFeed(branch)
 		if !branch.Func.IgnoresRepeats {
 			f.weight = len(cube.Columns) // count(*) is the first state
 		}
@@ -59,6 +66,9 @@ func newRecipe(keys []*expr.Expr, aggregates []measure.Aggregate, source func(me
 			f := source(branch)
 			f.into = into
 			f.columns = slices.DeleteFunc(append(slices.Clone(f.value.Columns()), f.state, f.weight), func(c int) bool { return c == none })
+			for _, more := range f.more {
+				f.columns = append(f.columns, more.Columns()...)
+			}
 			r.feeds = append(r.feeds, f)
 		}
 	}
@@ -71,7 +81,7 @@ func findState(cube *model.Cube, want measure.Aggregate) (state int, filter *exp
 	state = none
 	var left []*expr.Expr
 	for i, stored := range cube.States {
-		if stored.Func != want.Func {
+		if stored.Func != want.Func && stored.Func != want.Func.Stored {
 			continue
 		}
 		branches := stored.Branches()
@@ -84,6 +94,13 @@ func findState(cube *model.Cube, want measure.Aggregate) (state int, filter *exp
 		}
 	}
 	return state, expr.And(left...)
+}
+
+// Stores reports whether a cube's cells keep a state that gives an aggregate,
+// once they are filtered.
+func Stores(cube *model.Cube, aggregate measure.Aggregate) bool {
+	state, _ := findState(cube, aggregate)
+	return state != none
 }
 
 // without removes some conjuncts from all, and reports whether it had each.
@@ -102,7 +119,7 @@ func without(all, some []*expr.Expr) ([]*expr.Expr, bool) {
 func (r *Recipe) exprs() []*expr.Expr {
 	all := slices.Clone(r.keys)
 	for _, f := range r.feeds {
-		all = append(all, f.filter, f.value)
+		all = append(append(all, f.filter, f.value), f.more...)
 	}
 	return slices.DeleteFunc(all, func(e *expr.Expr) bool { return e == nil })
 }

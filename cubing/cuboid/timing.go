@@ -3,6 +3,7 @@ package cuboid
 import (
 	"sort"
 
+	"livecube/cubing/calendar"
 	"livecube/cubing/expr"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
@@ -82,4 +83,18 @@ func (t *timing) judge(spans []bucket) []verdict {
 		}
 	}
 	return verdicts
+}
+
+// suits guesses whether buckets of a grain can stand for their rows, by trying
+// an ordinary one.
+func (t *timing) suits(grain calendar.Grain) bool {
+	if len(t.others) == 0 || grain == calendar.NoGrain {
+		return len(t.others) == 0
+	}
+	sample := calendar.Days(2001, 1, 17)
+	if t.cube.Columns[t.cube.Time].Type.Kind != vector.Date {
+		sample *= calendar.Day
+	}
+	others := timing{cube: t.cube, others: t.others}
+	return others.judge([]bucket{{Span: Bucket(t.cube, grain, sample)}})[0].unsteady == nil
 }

@@ -152,6 +152,9 @@ const maxBranches = 8
 // filtered to the rows that reach it. Together they feed a's accumulator what a
 // would. Branches that are NULL are left out, as are casts that change no value.
 func (a Aggregate) Branches() []Aggregate {
+	if a.Func.NeedsRows || len(a.More) > 0 {
+		return []Aggregate{a}
+	}
 	for a.Arg != nil && a.Arg.Op == expr.OpCast && a.overlooks(a.Arg.Args[0].Type, a.Arg.Type) {
 		a.Arg = a.Arg.Args[0]
 	}

@@ -6,6 +6,7 @@ package measure
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"livecube/cubing/expr"
 	"livecube/cubing/idset"
@@ -32,6 +33,8 @@ type Accumulator interface {
 type Input struct {
 	// Values is nil for count(*).
 	Values *vector.Vector
+	// More has the values of Aggregate.More.
+	More []*vector.Vector
 	// Weights, if not nil, says how many times each row occurs.
 	Weights []int64
 	// Ordering, if not nil, has the codes of Values, an id column, sorted.
@@ -70,12 +73,17 @@ func Absorb(dst, src Accumulator, groups []uint32) error {
 	return dst.Merge(groups, states, nil)
 }
 
-// Func is one kind of state. It ignores NULL inputs and the order of rows.
+// Func is one kind of state.
 type Func struct {
-	// format shows a call, given its argument.
+	// format shows a call, given its arguments.
 	format string
 	// IgnoresRepeats says that a row counts the same however often it occurs.
 	IgnoresRepeats bool
+	// NeedsRows says that the accumulator takes no Weights, or that NULL inputs or
+	// the order of rows matter to it. It is then fed raw rows only, as they come.
+	NeedsRows bool
+	// Stored, if not nil, is another Func whose states the accumulator can merge.
+	Stored *Func
 	// result gives the type of the result; state that of the state, if it differs.
 	result, state  func(arg vector.Type) vector.Type
 	newAccumulator func(arg vector.Type) Accumulator
@@ -86,8 +94,9 @@ type Func struct {
 // Aggregate is a Func applied to the rows that pass a filter.
 type Aggregate struct {
 	Func   *Func
-	Arg    *expr.Expr // nil for count(*)
-	Filter *expr.Expr // nil for all rows
+	Arg    *expr.Expr   // nil for count(*)
+	More   []*expr.Expr // any further arguments
+	Filter *expr.Expr   // nil for all rows
 }
 
 func (a Aggregate) argType() vector.Type {
@@ -123,10 +132,17 @@ func (a Aggregate) Storable() error {
 }
 
 // Exprs points to the expressions in a. Some may be nil.
-func (a *Aggregate) Exprs() []**expr.Expr { return []**expr.Expr{&a.Arg, &a.Filter} }
+func (a *Aggregate) Exprs() []**expr.Expr {
+	exprs := []**expr.Expr{&a.Arg, &a.Filter}
+	for i := range a.More {
+		exprs = append(exprs, &a.More[i])
+	}
+	return exprs
+}
 
 // Map returns a with f applied to each expression, which may be nil.
 func (a Aggregate) Map(f func(*expr.Expr) *expr.Expr) Aggregate {
+	a.More = slices.Clone(a.More)
 	for _, e := range a.Exprs() {
 		*e = f(*e)
 	}
@@ -138,7 +154,7 @@ func (a Aggregate) String() string { return a.show((*expr.Expr).String) }
 
 // Equal reports whether two aggregates are the same.
 func (a Aggregate) Equal(b Aggregate) bool {
-	return a.Func == b.Func && expr.Equal(a.Arg, b.Arg) && expr.Equal(a.Filter, b.Filter)
+	return a.Func == b.Func && expr.Equal(a.Arg, b.Arg) && expr.Equal(a.Filter, b.Filter) && slices.EqualFunc(a.More, b.More, expr.Equal)
 }
 
 // Key is equal for aggregates that are the same.
@@ -149,11 +165,21 @@ func (a Aggregate) show(text func(*expr.Expr) string) string {
 	if a.Arg != nil {
 		arg = text(a.Arg)
 	}
+	for _, more := range a.More {
+		arg += ", " + text(more)
+	}
 	call := fmt.Sprintf(a.Func.format, arg)
 	if a.Filter != nil {
 		call += " FILTER (WHERE " + text(a.Filter) + ")"
 	}
 	return call
+}
+
+// OverNoRows returns a's value for a group that has no rows.
+func (a Aggregate) OverNoRows() (*vector.Vector, error) {
+	accumulator := a.NewAccumulator()
+	accumulator.Grow(1)
+	return Result(context.Background(), accumulator)
 }
 
 func sameType(arg vector.Type) vector.Type { return arg }

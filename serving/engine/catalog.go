@@ -23,15 +23,15 @@ type catalog struct {
 	rejects, others bool
 }
 
-func (c *catalog) Cube(name string) (*model.Cube, error) {
+func (c *catalog) Cube(name string) (*model.Cube, int64, error) {
 	table, err := c.node.Store.Table(name)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if !slices.Contains(c.cubes, table) {
 		c.cubes = append(c.cubes, table)
 	}
-	return table.Cube(), nil
+	return table.Cube(), table.ApproximateRows(), nil
 }
 
 func (c *catalog) System(name string) (*plan.VirtualTable, error) {

@@ -107,17 +107,6 @@ func serve(ctx context.Context, rows *vector.Batch, order []uint32, emit sink) e
 	})
 }
 
-func evalAll(exprs []*expr.Expr, batch *vector.Batch, arena *vector.Arena) ([]*vector.Vector, error) {
-	values := make([]*vector.Vector, len(exprs))
-	for i, e := range exprs {
-		var err error
-		if values[i], err = e.Eval(batch, arena); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
-}
-
 // Stats is what a query's scans read.
 type Stats struct {
 	Cuboids           []string

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"livecube/cubing/cuboid"
+	"livecube/cubing/expr"
 	"livecube/cubing/vector"
 	"livecube/internal/radix"
 	"livecube/serving/plan"
@@ -78,7 +79,7 @@ func (x *Execution) literal(ctx context.Context, n *plan.Literal, emit sink) err
 		columns[i] = vector.New(col.Type, len(n.Rows))
 	}
 	for _, row := range n.Rows {
-		values, err := evalAll(row, &vector.Batch{Len: 1}, nil)
+		values, err := expr.EvalAll(row, &vector.Batch{Len: 1}, nil)
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func (x *Execution) sort(ctx context.Context, n *plan.Sort, emit sink) error {
 	defer all.release()
 	full := make([]bool, len(all))
 	err := x.run(ctx, n.Input, func(worker int, batch *vector.Batch, arena *vector.Arena) error {
-		keys, err := evalAll(exprs, batch, arena)
+		keys, err := expr.EvalAll(exprs, batch, arena)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"livecube/cubing/expr"
 	"livecube/cubing/vector"
 	"livecube/serving/plan"
 )
@@ -25,7 +26,7 @@ func (x *Execution) filter(ctx context.Context, n *plan.Filter, emit sink) error
 func (x *Execution) project(ctx context.Context, n *plan.Project, emit sink) error {
 	cols, exprs := plan.Cols(n.Defs), plan.Values(n.Defs)
 	return x.run(ctx, n.Input, func(worker int, batch *vector.Batch, arena *vector.Arena) error {
-		values, err := evalAll(exprs, batch, arena)
+		values, err := expr.EvalAll(exprs, batch, arena)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"livecube/cubing/expr"
 	"livecube/cubing/model"
@@ -22,11 +23,13 @@ type Scan struct {
 	Base   int
 	Cols   []*expr.Expr
 	Filter *expr.Expr
+	// Rows is about how many the cube has.
+	Rows int64
 }
 
 // NewScan returns a scan of all of a cube, with new columns.
-func (q *Query) NewScan(cube *model.Cube) *Scan {
-	scan := &Scan{Cube: cube, Base: q.Width}
+func (q *Query) NewScan(cube *model.Cube, rows int64) *Scan {
+	scan := &Scan{Cube: cube, Base: q.Width, Rows: rows}
 	for _, column := range cube.Columns {
 		scan.Cols = append(scan.Cols, q.NewColumn(column.Name, column.Type))
 	}
@@ -54,6 +57,13 @@ func (s *Scan) Outputs() []*expr.Expr { return s.Cols }
 
 func (s *Scan) String() string { return "Scan " + s.Cube.Name + clause("where", s.Filter) }
 
+func (s Scan) clone() Node {
+	s.Cols = slices.Clone(s.Cols)
+	return &s
+}
+
+func (s *Scan) defined() []**expr.Expr { return pointers(s.Cols) }
+
 // VirtualTable is a table that the node makes up when it is read.
 type VirtualTable struct {
 	Name    string
@@ -80,6 +90,13 @@ func (v *Virtual) Outputs() []*expr.Expr { return v.Cols }
 
 func (v *Virtual) String() string { return "Scan " + v.Table.Name }
 
+func (v Virtual) clone() Node {
+	v.Cols = slices.Clone(v.Cols)
+	return &v
+}
+
+func (v *Virtual) defined() []**expr.Expr { return pointers(v.Cols) }
+
 // Literal is rows that the query itself gives.
 type Literal struct {
 	leaf
@@ -94,9 +111,7 @@ func OneRow() *Literal { return &Literal{Rows: [][]*expr.Expr{nil}} }
 func (l *Literal) Exprs() []**expr.Expr {
 	var exprs []**expr.Expr
 	for _, row := range l.Rows {
-		for i := range row {
-			exprs = append(exprs, &row[i])
-		}
+		exprs = append(exprs, pointers(row)...)
 	}
 	return exprs
 }
@@ -105,3 +120,18 @@ func (l *Literal) Exprs() []**expr.Expr {
 func (l *Literal) Outputs() []*expr.Expr { return l.Cols }
 
 func (l *Literal) String() string { return fmt.Sprintf("Values: %d rows", len(l.Rows)) }
+
+func (l Literal) clone() Node {
+	l.Cols, l.Rows = slices.Clone(l.Cols), cloneRows(l.Rows)
+	return &l
+}
+
+func cloneRows(rows [][]*expr.Expr) [][]*expr.Expr {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i] = slices.Clone(rows[i])
+	}
+	return rows
+}
+
+func (l *Literal) defined() []**expr.Expr { return pointers(l.Cols) }

@@ -43,6 +43,11 @@ type Node interface {
 	Outputs() []*expr.Expr
 	// String is the node's line in EXPLAIN.
 	String() string
+
+	// clone copies the node, so that changes through the copy's pointers leave it alone.
+	clone() Node
+	// defined points to the columns that the node gives values.
+	defined() []**expr.Expr
 }
 
 // Def gives a column its value.
@@ -81,6 +86,22 @@ func defExprs(defs []Def) []**expr.Expr {
 		exprs[i] = &defs[i].Expr
 	}
 	return exprs
+}
+
+func pointers(exprs []*expr.Expr) []**expr.Expr {
+	all := make([]**expr.Expr, len(exprs))
+	for i := range exprs {
+		all[i] = &exprs[i]
+	}
+	return all
+}
+
+func defCols(defs []Def) []**expr.Expr {
+	cols := make([]**expr.Expr, len(defs))
+	for i := range defs {
+		cols[i] = &defs[i].Col
+	}
+	return cols
 }
 
 // inline returns e with the columns that defs define replaced by their values.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"livecube/cubing/expr"
 	"livecube/cubing/measure"
@@ -32,6 +33,10 @@ func (f *Filter) Outputs() []*expr.Expr { return f.Input.Outputs() }
 
 func (f *Filter) String() string { return "Filter " + f.Cond.String() }
 
+func (f Filter) clone() Node { return &f }
+
+func (*Filter) defined() []**expr.Expr { return nil }
+
 // Project computes Defs for each row, and drops all other columns.
 type Project struct {
 	Input Node
@@ -48,6 +53,18 @@ func (p *Project) Exprs() []**expr.Expr { return defExprs(p.Defs) }
 func (p *Project) Outputs() []*expr.Expr { return Cols(p.Defs) }
 
 func (p *Project) String() string { return "Project " + list(Values(p.Defs)) }
+
+func (p Project) clone() Node {
+	p.Defs = slices.Clone(p.Defs)
+	return &p
+}
+
+func (p *Project) defined() []**expr.Expr { return defCols(p.Defs) }
+
+// Extend returns input's columns and some more.
+func Extend(input Node, defs ...Def) *Project {
+	return &Project{Input: input, Defs: append(Keep(input.Outputs()...), defs...)}
+}
 
 // Aggregate gives a row for each distinct tuple of Keys; with no keys, exactly one.
 type Aggregate struct {
@@ -91,6 +108,22 @@ func (a *Aggregate) String() string {
 		return "Aggregate " + list(a.Aggs)
 	}
 	return "Aggregate " + list(a.Aggs) + " by " + list(Values(a.Keys))
+}
+
+func (a Aggregate) clone() Node {
+	a.Keys, a.Aggs = slices.Clone(a.Keys), slices.Clone(a.Aggs)
+	for i := range a.Aggs {
+		a.Aggs[i].More = slices.Clone(a.Aggs[i].More)
+	}
+	return &a
+}
+
+func (a *Aggregate) defined() []**expr.Expr {
+	cols := defCols(a.Keys)
+	for i := range a.Aggs {
+		cols = append(cols, &a.Aggs[i].Col)
+	}
+	return cols
 }
 
 // NoLimit is the limit that keeps every row.
@@ -147,6 +180,13 @@ func (s *Sort) String() string {
 	return "Sort by " + list(s.Keys)
 }
 
+func (s Sort) clone() Node {
+	s.Keys = slices.Clone(s.Keys)
+	return &s
+}
+
+func (*Sort) defined() []**expr.Expr { return nil }
+
 // Limit skips Offset rows and then keeps Count, which may be NoLimit.
 type Limit struct {
 	Input         Node
@@ -171,3 +211,7 @@ func (l *Limit) String() string {
 	}
 	return fmt.Sprintf("Limit %d offset %d", l.Count, l.Offset)
 }
+
+func (l Limit) clone() Node { return &l }
+
+func (*Limit) defined() []**expr.Expr { return nil }

@@ -81,11 +81,11 @@ func (b *binder) table(ref *ast.RangeVar) (relation, error) {
 }
 
 func (b *binder) cube(name string) (relation, error) {
-	cube, err := b.catalog.Cube(name)
+	cube, rows, err := b.catalog.Cube(name)
 	if err != nil {
 		return relation{}, err
 	}
-	return whole(b.query.NewScan(cube)), nil
+	return whole(b.query.NewScan(cube, rows)), nil
 }
 
 func (b *binder) system(name string) (relation, error) {

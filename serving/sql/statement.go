@@ -14,7 +14,8 @@ import (
 
 // Catalog finds the tables that a statement names.
 type Catalog interface {
-	Cube(name string) (*model.Cube, error)
+	// Cube also says about how many rows the cube has.
+	Cube(name string) (cube *model.Cube, rows int64, err error)
 	// System returns a table of the schema `system`.
 	System(name string) (*plan.VirtualTable, error)
 }
