@@ -29,7 +29,7 @@ func (x *Execution) sort(ctx context.Context, n *plan.Sort, emit sink) error {
 		held, keyed := all[worker], &vector.Batch{Len: batch.Len, Cols: slices.Concat(batch.Cols, keys)}
 		if full[worker] {
 			last := x.sorter(n, &held.rows).columns[0]
-			keyed = keyed.Take(last.notAfter(keys[0], int(n.Top-1), arena), arena)
+			keyed = keyed.Take(last.NotAfter(keys[0], int(n.Top-1), arena), arena)
 		}
 		if err := held.add(keyed); err != nil || n.Top <= 0 || int64(held.rows.Len) < 2*n.Top+cuboid.BatchRows/2 {
 			return err

@@ -2,214 +2,31 @@ package exec
 
 import (
 	"context"
-	"encoding/binary"
-	"math"
-	"slices"
 
-	"livecube/cubing/dict"
+	"livecube/cubing/sorting"
 	"livecube/cubing/vector"
-	"livecube/internal/radix"
 	"livecube/serving/plan"
 )
 
-// sorter orders rows by some columns. It sorts many rows by the ranks of one
-// key, in linear time, and turns to the next key only within ties.
-type sorter struct{ columns []sortColumn }
+// sorter orders rows by the values of a plan's sort keys.
+type sorter struct{ columns sorting.Sorter }
 
-type sortColumn struct {
-	plan.SortKey
-	values *vector.Vector
-}
-
-const (
-	// comparedRows is the most rows that are quicker to sort by comparison.
-	comparedRows = 96
-	// sortBytesPerRow is the scratch memory of a sort.
-	sortBytesPerRow = 40
-)
+const sortBytesPerRow = sorting.BytesPerRow
 
 func newSorter(keys []plan.SortKey, values []*vector.Vector) sorter {
-	s := sorter{columns: make([]sortColumn, len(keys))}
+	s := sorter{columns: make(sorting.Sorter, len(keys))}
 	for i, key := range keys {
-		s.columns[i] = sortColumn{key, values[i]}
+		s.columns[i] = sorting.Column{Values: values[i], Desc: key.Desc, NullsFirst: key.NullsFirst}
 	}
 	return s
 }
 
-// order returns the first top of n rows.
 func (s sorter) order(ctx context.Context, n, top int) ([]uint32, error) {
-	rows := radix.Sequence(n)
-	return rows[:top], s.sort(ctx, rows, top)
+	return s.columns.Order(ctx, n, top)
 }
 
-// sort puts at least the first top of rows in their places.
 func (s sorter) sort(ctx context.Context, rows []uint32, top int) error {
-	if len(s.columns) == 0 || top <= 0 {
-		return nil
-	}
-	if len(rows) <= comparedRows {
-		slices.SortFunc(rows, func(a, b uint32) int { return s.compare(int(a), int(b)) })
-		return nil
-	}
-	first, rest := s.columns[0], sorter{s.columns[1:]}
-	valued, nulls, offset := first.separateNulls(rows)
-	ranks, err := first.ranks(ctx, valued)
-	if err != nil {
-		return err
-	}
-	order := radix.Order(ranks)
-	copy(valued, vector.Gather(make([]uint32, len(order)), valued, order))
-	for from, to := 0, 0; from < len(order) && offset+from < top && len(rest.columns) > 0; from = to {
-		for to = from + 1; to < len(order) && ranks[order[to]] == ranks[order[from]]; to++ {
-		}
-		if err := rest.sort(ctx, valued[from:to], top-offset-from); err != nil {
-			return err
-		}
-	}
-	if !first.NullsFirst {
-		top -= len(valued)
-	}
-	if err := rest.sort(ctx, nulls, top); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
+	return s.columns.Sort(ctx, rows, top)
 }
 
-func (s sorter) compare(a, b int) int {
-	for i := range s.columns {
-		if order := s.columns[i].compare(s.columns[i].values, a, b); order != 0 {
-			return order
-		}
-	}
-	return 0
-}
-
-// compare orders row a of other and row b of the column.
-func (c *sortColumn) compare(other *vector.Vector, a, b int) int {
-	order, reverse := vector.Compare(other, a, c.values, b), c.Desc
-	if c.Desc != c.NullsFirst && (other.IsNull(a) || c.values.IsNull(b)) {
-		reverse = c.NullsFirst
-	}
-	if reverse {
-		return -order
-	}
-	return order
-}
-
-// notAfter returns the rows of other that do not sort after one of the column's.
-func (c *sortColumn) notAfter(other *vector.Vector, row int, arena *vector.Arena) []uint32 {
-	rows := arena.Codes(other.Len)[:0]
-	if v := c.values; isNarrow(other) && isNarrow(v) && other.Nulls == nil && other.Scale == v.Scale && !v.IsNull(row) {
-		flip := -int64(vector.Bit(c.Desc))
-		bound := v.Ints[row] ^ flip
-		for i, value := range other.Ints {
-			if value^flip <= bound {
-				rows = append(rows, uint32(i))
-			}
-		}
-		return rows
-	}
-	for i := range other.Len {
-		if c.compare(other, i, row) <= 0 {
-			rows = append(rows, uint32(i))
-		}
-	}
-	return rows
-}
-
-func isNarrow(v *vector.Vector) bool { return v.IsFlat() && v.Holder() == vector.InInts }
-
-// separateNulls moves the NULLs to their end of rows. The others start at offset.
-func (c *sortColumn) separateNulls(rows []uint32) (valued, nulls []uint32, offset int) {
-	cut := 0
-	for i, row := range rows {
-		if c.values.IsNull(int(row)) == c.NullsFirst {
-			rows[cut], rows[i] = row, rows[cut]
-			cut++
-		}
-	}
-	if c.NullsFirst {
-		return rows[cut:], rows[:cut], cut
-	}
-	return rows[:cut], rows[cut:], 0
-}
-
-// ranks returns integers that sort as the rows, which are not NULL, do.
-func (c *sortColumn) ranks(ctx context.Context, rows []uint32) ([]int64, error) {
-	values, ranks := c.values.Take(rows, nil), make([]int64, len(rows))
-	switch {
-	case isNarrow(values):
-		ranks = values.Ints
-	case values.IsFlat() && values.Holder() == vector.InFloats:
-		for i, x := range values.Floats {
-			if ranks[i] = math.MaxInt64; !math.IsNaN(x) {
-				bits := int64(math.Float64bits(x + 0)) // adding 0 turns -0 into 0
-				ranks[i] = bits ^ bits>>63&math.MaxInt64
-			}
-		}
-	default:
-		distinct, codes := dict.NewGroups([]vector.Type{values.Type}), make([]uint32, len(rows))
-		distinct.Assign([]*vector.Vector{values}, codes)
-		byCode, err := rankDistinct(ctx, distinct.Keys()[0])
-		if err != nil {
-			return nil, err
-		}
-		vector.Gather(ranks, byCode, codes)
-	}
-	if c.Desc {
-		for i := range ranks {
-			ranks[i] = ^ranks[i]
-		}
-	}
-	return ranks, nil
-}
-
-// rankDistinct sorts values that all differ, and returns each one's place.
-func rankDistinct(ctx context.Context, values *vector.Vector) ([]int64, error) {
-	order := radix.Sequence(values.Len)
-	if values.Type.Kind == vector.Text {
-		sortTexts(ctx, values, order, 0)
-	} else {
-		sortCompared(ctx, values, order)
-	}
-	ranks := make([]int64, values.Len)
-	for rank, row := range order {
-		ranks[row] = int64(rank)
-	}
-	return ranks, context.Cause(ctx)
-}
-
-// sortCompared gives up, leaving rows in any order, once ctx has ended.
-func sortCompared(ctx context.Context, values *vector.Vector, rows []uint32) {
-	slices.SortFunc(rows, func(a, b uint32) int {
-		if ctx.Err() != nil {
-			return 0
-		}
-		return vector.Compare(values, int(a), values, int(b))
-	})
-}
-
-// sortTexts sorts texts that share their first depth bytes by the next seven.
-func sortTexts(ctx context.Context, values *vector.Vector, rows []uint32, depth int) {
-	const step, maxDepth = 7, 10 * 7
-	if len(rows) <= comparedRows || depth >= maxDepth {
-		sortCompared(ctx, values, rows)
-		return
-	}
-	prefixes := make([]int64, len(rows))
-	for i, row := range rows {
-		flat, at := values.Resolve(int(row))
-		var word [8]byte
-		if text := flat.Text(at); len(text) > depth {
-			copy(word[1:], text[depth:])
-		}
-		prefixes[i] = int64(binary.BigEndian.Uint64(word[:]))
-	}
-	order := radix.Order(prefixes)
-	copy(rows, vector.Gather(make([]uint32, len(rows)), rows, order))
-	for from, to := 0, 0; from < len(rows) && ctx.Err() == nil; from = to {
-		for to = from + 1; to < len(rows) && prefixes[order[to]] == prefixes[order[from]]; to++ {
-		}
-		sortTexts(ctx, values, rows[from:to], depth+step)
-	}
-}
+func (s sorter) compare(a, b int) int { return s.columns.Compare(a, b) }
