@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"livecube/cubing/calendar"
 	"livecube/cubing/expr"
 )
 
@@ -20,7 +21,19 @@ type SetFunc struct {
 	Col  *expr.Expr
 	Name string
 	Args []*expr.Expr
+	// Zone is where a series of timestamptz counts its days and months.
+	Zone *calendar.Zone
 }
+
+// The functions, to which the binder reduces all others.
+const (
+	// Series takes a start, a stop and a step.
+	Series = "generate_series"
+	// Unnest takes an array or a bitmap.
+	Unnest = "unnest"
+	// Once gives its argument as the only value.
+	Once = "once"
+)
 
 // Inputs implements Node.
 func (e *Expand) Inputs() []*Node { return []*Node{&e.Input} }
@@ -37,9 +50,19 @@ func (e *Expand) Exprs() []**expr.Expr {
 // Outputs implements Node.
 func (e *Expand) Outputs() []*expr.Expr { return plus(e.Input.Outputs(), e.defined()) }
 
-func (e *Expand) String() string { return "Expand " + list(e.Funcs) }
+func (e *Expand) String() string {
+	if e.Ordinality != nil {
+		return "Expand " + list(e.Funcs) + " with ordinality"
+	}
+	return "Expand " + list(e.Funcs)
+}
 
-func (f SetFunc) String() string { return f.Name + "(" + list(f.Args) + ")" }
+func (f SetFunc) String() string {
+	if f.Zone != nil {
+		return f.Name + "(" + list(f.Args) + ", " + f.Zone.Name() + ")"
+	}
+	return f.Name + "(" + list(f.Args) + ")"
+}
 
 func (e Expand) clone() Node {
 	e.Funcs = slices.Clone(e.Funcs)

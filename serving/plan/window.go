@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"livecube/cubing/expr"
@@ -24,6 +26,71 @@ type WindowDef struct {
 	Name      string
 	Args      []*expr.Expr
 	Aggregate measure.Aggregate
+	// Frame is nil for the functions that see the whole partition whatever it is.
+	Frame *Frame
+}
+
+// Frame says which rows of the partition a function sees from each row. It is immutable.
+type Frame struct {
+	Unit       FrameUnit
+	Start, End Bound
+	Exclude    Exclusion
+}
+
+// FrameUnit is what the bounds of a frame count.
+type FrameUnit string
+
+// The units.
+const (
+	FrameRows   FrameUnit = "rows"
+	FrameRange  FrameUnit = "range"
+	FrameGroups FrameUnit = "groups"
+)
+
+// Exclusion names the rows left out of a frame, if it is not empty.
+type Exclusion string
+
+// The exclusions.
+const (
+	ExcludeRow   Exclusion = "current row"
+	ExcludeGroup Exclusion = "group"
+	ExcludeTies  Exclusion = "ties"
+)
+
+// Bound is the first or the last place in a frame. The zero value is the current row.
+type Bound struct {
+	// Offset counts the rows, or else the groups of peers, after the current one.
+	Offset int64
+	// Value, if not nil, gives the sort key at the bound from that of the current
+	// row. That is its column 0, whatever the query's column 0 is.
+	Value *expr.Expr
+}
+
+// Unbounded is an Offset that reaches past the end of any partition.
+const Unbounded = 1 << 32
+
+func (f *Frame) String() string {
+	text := fmt.Sprintf("%s between %s and %s", f.Unit, f.Start, f.End)
+	if f.Exclude != "" {
+		text += " exclude " + string(f.Exclude)
+	}
+	return text
+}
+
+func (b Bound) String() string {
+	distance := strconv.FormatInt(max(b.Offset, -b.Offset), 10)
+	if b.Offset == Unbounded || b.Offset == -Unbounded {
+		distance = "unbounded"
+	}
+	switch {
+	case b.Value != nil:
+		return b.Value.String()
+	case b.Offset < 0:
+		return distance + " preceding"
+	case b.Offset > 0:
+		return distance + " following"
+	}
+	return "current row"
 }
 
 // RowNumber numbers the rows of each partition from 1, in a new column.
@@ -69,10 +136,14 @@ func (w *Window) String() string {
 }
 
 func (d WindowDef) String() string {
+	call := d.Name + "(" + list(d.Args) + ")"
 	if d.Aggregate.Func != nil {
-		return d.Aggregate.String()
+		call = d.Aggregate.String()
 	}
-	return d.Name + "(" + list(d.Args) + ")"
+	if d.Frame != nil {
+		call += " over (" + d.Frame.String() + ")"
+	}
+	return call
 }
 
 func (w Window) clone() Node {
