@@ -20,9 +20,11 @@ const (
 	// maxNodes counts an operand each time that BETWEEN or the like repeats it,
 	// which nesting makes exponential. It allows the longest list that parses.
 	maxNodes = MaxSQLBytes / 2
+	// maxSteps leaves the items of IN out, and bounds the time that a batch takes.
+	maxSteps = 100_000
 )
 
-var errTooManyNodes = fault.New(fault.TooComplex, "expression is too large: it expands to more than %d parts", maxNodes)
+var errTooManyNodes = fault.New(fault.TooComplex, "expression is too large: it expands to more than %d operations or %d parts", maxSteps, maxNodes)
 
 // Binder turns parsed expressions into typed ones. It serves one goroutine.
 type Binder struct {
@@ -128,7 +130,7 @@ func (b *Binder) bind(node *ast.Node) (e *Expr, err error) {
 	if e == nil && err == nil {
 		e, err = b.bindNode(node)
 	}
-	if err == nil && e.size > maxNodes {
+	if err == nil && (e.size > maxNodes || e.steps > maxSteps) {
 		return nil, errTooManyNodes
 	}
 	return e, err

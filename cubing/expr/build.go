@@ -63,7 +63,7 @@ func Not(e *Expr) *Expr { return test("not", e) }
 func NotTrue(e *Expr) *Expr { return test("is not true", e) }
 
 func test(name string, e *Expr) *Expr {
-	tested, err := new(builder).call(name, e)
+	tested, err := newBuilder(nil).call(name, e)
 	if err != nil {
 		panic("expr: " + err.Error())
 	}
@@ -73,18 +73,18 @@ func test(name string, e *Expr) *Expr {
 // Call applies a function, an operator such as "=", or one of "is null",
 // "is not null", "is distinct from", "coalesce" and "in".
 func Call(z *calendar.Zone, name string, args ...*Expr) (*Expr, error) {
-	return finished((&builder{zone: z}).call(name, args...))
+	return finished(newBuilder(z).call(name, args...))
 }
 
 // Cast converts e explicitly. It returns e if that has the type already.
 func Cast(z *calendar.Zone, e *Expr, t vector.Type) (*Expr, error) {
-	return finished((&builder{zone: z}).cast(e, t))
+	return finished(newBuilder(z).cast(e, t))
 }
 
 // Case builds a CASE from condition, result, condition, result and so on. If
 // no last result follows them, it is NULL.
 func Case(z *calendar.Zone, args ...*Expr) (*Expr, error) {
-	return finished((&builder{zone: z}).choice(args))
+	return finished(newBuilder(z).choice(args))
 }
 
 // CommonType returns the type that the results of a CASE, a UNION or the like
@@ -133,6 +133,9 @@ type builder struct {
 	now  *int64      // nil where expressions may not read the clock
 	env  builtin.Env // one allowance for all the constants folded
 }
+
+// newBuilder takes a nil zone to be UTC.
+func newBuilder(z *calendar.Zone) *builder { return &builder{zone: cmp.Or(z, calendar.UTC)} }
 
 func (b *builder) call(name string, args ...*Expr) (*Expr, error) {
 	switch {

@@ -11,7 +11,18 @@ func (e *Expr) Eval(b *vector.Batch, arena *vector.Arena) (*vector.Vector, error
 	if e.Op == OpColumn {
 		return b.Cols[e.Index], nil
 	}
-	return frame{env: &builtin.Env{Arena: arena}, cols: b.Cols, len: b.Len}.eval(e)
+	return e.frame(b, arena).eval(e)
+}
+
+// arenaSteps is the most steps for which an arena, which frees nothing before
+// its reset, holds the intermediate results. Beyond it the collector does.
+const arenaSteps = 200
+
+func (e *Expr) frame(b *vector.Batch, arena *vector.Arena) frame {
+	if e.steps > arenaSteps {
+		arena = nil
+	}
+	return frame{env: &builtin.Env{Arena: arena}, cols: b.Cols, len: b.Len}
 }
 
 // frame is the rows on which an expression is evaluated. A result has one
@@ -90,6 +101,9 @@ func (e *Expr) unlabelled() *Expr {
 }
 
 func (f frame) call(e *Expr) (*vector.Vector, error) {
+	if !f.env.Affords(8*len(e.Args)*f.len, f.len) { // all the arguments are held at once
+		return nil, builtin.ErrAllowance
+	}
 	args, constant := make([]*vector.Vector, len(e.Args)), true
 	for i, arg := range e.Args {
 		var err error
@@ -180,8 +194,12 @@ func truths(v *vector.Vector, wanted bool, arena *vector.Arena) []bool {
 
 // split divides places by their marks.
 func split(places []uint32, marks []bool, arena *vector.Arena) (marked, others []uint32) {
-	marked, others = arena.Codes(len(places)), arena.Codes(len(places))
 	n := 0
+	for _, mark := range marks {
+		n += vector.Bit(mark)
+	}
+	// Each has a spare slot, so that the loop can store without a branch.
+	marked, others, n = arena.Codes(n+1), arena.Codes(len(places)-n+1), 0
 	for i, mark := range marks {
 		marked[n], others[i-n] = places[i], places[i]
 		n += vector.Bit(mark)

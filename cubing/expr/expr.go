@@ -41,6 +41,7 @@ type Expr struct {
 	shortcut *Expr
 	sole     int  // the only column used, or noColumn or manyColumns
 	size     int  // nodes in the tree, counting shared ones each time
+	steps    int  // nodes evaluated, which leaves out the items of IN
 	mayFail  bool // some input may raise an error
 	// failure is the error of a constant part. Binding reports it, unless the
 	// part turns out to be unreachable.
@@ -106,7 +107,7 @@ func (e *Expr) Rewrite(f func(*Expr) *Expr) *Expr {
 	if args == nil {
 		return e
 	}
-	return new(builder).simplify(&Expr{Op: e.Op, Type: e.Type, Name: e.Name, Args: args, fn: e.fn})
+	return newBuilder(nil).simplify(&Expr{Op: e.Op, Type: e.Type, Name: e.Name, Args: args, fn: e.fn})
 }
 
 // Conjuncts returns the conditions that must all be true for e to be.

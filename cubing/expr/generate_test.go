@@ -1,11 +1,14 @@
 package expr
 
 import (
+	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"livecube/cubing/vector"
@@ -16,7 +19,19 @@ var awkwardZones = []string{"UTC", "America/New_York", "Australia/Lord_Howe", "A
 	"America/St_Johns", "Pacific/Apia", "America/Havana", "Europe/London"}
 
 // generator makes random, well-typed expressions and rows.
-type generator struct{ *rand.Rand }
+type generator struct {
+	*rand.Rand
+	grammar, leaves map[string]string
+}
+
+var seed = flag.Uint64("seed", 1, "seed of the random expressions")
+
+// newGenerator takes the leaves that own lacks from the general ones.
+func newGenerator(seed uint64, grammar, own map[string]string) generator {
+	g := generator{rand.New(rand.NewPCG(seed, 0)), grammar, maps.Clone(leaves)}
+	maps.Copy(g.leaves, own)
+	return g
+}
 
 func pick[T any](g generator, from []T) T { return from[g.IntN(len(from))] }
 
@@ -79,18 +94,20 @@ func (g generator) oneOf(forms string) string {
 }
 
 func (g generator) expression(typ string, depth int) string {
-	forms := grammar[typ]
+	forms, isValue := g.grammar[typ]
 	switch {
-	case forms == "":
-		return g.oneOf(leaves[typ])
-	case depth == 0:
-		return "(" + g.oneOf(leaves[typ]) + ")"
+	case !isValue || depth == 0:
+		forms = g.leaves[typ]
 	case g.IntN(6) == 0:
 		forms = strings.ReplaceAll(anyTypeForms, "<same>", "<"+typ+">")
 	}
-	return "(" + placeholder.ReplaceAllStringFunc(g.oneOf(forms), func(name string) string {
-		return g.expression(strings.Trim(name, "<>"), g.IntN(depth))
-	}) + ")"
+	sql := placeholder.ReplaceAllStringFunc(g.oneOf(forms), func(name string) string {
+		return g.expression(strings.Trim(name, "<>"), g.IntN(max(depth, 1)))
+	})
+	if isValue || typ == "moment" {
+		return "(" + sql + ")"
+	}
+	return sql
 }
 
 // rows mixes the corpus's awkward values with ordinary random ones.
@@ -120,4 +137,17 @@ func (g generator) value(column testColumn) string {
 		return fmt.Sprintf("%+d mons %+d days %+.3f seconds", g.IntN(30)-15, g.IntN(80)-40, g.NormFloat64()*1e5)
 	}
 	return pick(g, column.values)
+}
+
+func TestRandomExpressionsAgreeInEveryForm(t *testing.T) {
+	g := newGenerator(*seed, grammar, leaves)
+	for range 10 {
+		b, z := batchOf(t, g.rows(10)), zoneOf(t, pick(g, awkwardZones))
+		for range 100 {
+			sql := g.expression(pick(g, generatedTypes), 1+g.IntN(4))
+			if got := answer(t, sql, z, b); strings.HasPrefix(got, "!42") {
+				t.Errorf("%s does not bind: %s", sql, got)
+			}
+		}
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
@@ -19,7 +18,6 @@ import (
 
 var (
 	rewrite = flag.Bool("rewrite", false, "record PostgreSQL's answers in testdata")
-	seed    = flag.Uint64("seed", 1, "seed of the random expressions")
 	rounds  = flag.Int("rounds", 20, "tables of random rows to try")
 )
 
@@ -137,17 +135,24 @@ func TestRecordedAnswersArePostgres(t *testing.T) {
 
 func TestRandomExpressionsMatchPostgres(t *testing.T) {
 	p := connect(t)
-	g := generator{rand.New(rand.NewPCG(*seed, 0))}
+	g := newGenerator(*seed, grammar, leaves)
+	const perRound = 200
+	failures := 0
 	for range *rounds {
 		rows, zone := g.rows(10), pick(g, awkwardZones)
 		p.load(rows)
 		b := batchOf(t, rows)
-		for range 200 {
+		for range perRound {
 			sql := g.expression(pick(g, generatedTypes), 1+g.IntN(3))
-			if got, want := answer(t, sql, zoneOf(t, zone), b), p.answer(sql, zone); !sameAnswer(got, want) {
+			got, want := answer(t, sql, zoneOf(t, zone), b), p.answer(sql, zone)
+			if !sameAnswer(got, want) {
 				t.Errorf("%s (%s)\n%s", sql, zone, firstDifference(sql, got, want, rows))
 			}
+			failures += vector.Bit(want[0] == '!')
 		}
+	}
+	if t.Logf("%d of %d expressions only fail", failures, *rounds*perRound); failures > *rounds*perRound/10 {
+		t.Error("too few of the expressions have values to compare")
 	}
 }
 

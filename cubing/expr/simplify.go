@@ -36,7 +36,7 @@ func (b *builder) simplify(e *Expr) *Expr {
 
 // summarised fills in what e derives from its arguments.
 func (e *Expr) summarised() *Expr {
-	e.sole, e.size, e.mayFail = noColumn, 1, e.fn != nil && !e.fn.Total
+	e.sole, e.size, e.steps, e.mayFail = noColumn, 1, 0, e.fn != nil && !e.fn.Total
 	for _, arg := range e.Args {
 		if e.sole == noColumn {
 			e.sole = arg.sole
@@ -44,8 +44,12 @@ func (e *Expr) summarised() *Expr {
 			e.sole = manyColumns
 		}
 		e.size = min(e.size+arg.size, math.MaxInt32)
+		e.steps = min(e.steps+arg.steps+1, math.MaxInt32)
 		e.mayFail = e.mayFail || arg.mayFail
 		e.failure = cmp.Or(e.failure, arg.failure)
+	}
+	if e.shortcut != nil {
+		e.steps = e.shortcut.steps
 	}
 	return e
 }

@@ -18,13 +18,20 @@ func (e *Expr) Steady(column int, first, last []int64) []bool {
 	if !e.Uses(column) {
 		return slices.Repeat([]bool{true}, len(first))
 	}
-	a := analysis{column: column, first: first, last: last}
+	a := analysis{column: column, first: first, last: last, nodesLeft: max(minNodes, maxNodeSpans/max(len(first), 1))}
 	steady := make([]bool, len(first))
 	for i, facts := range a.reach(e).facts {
 		steady[i] = facts&varies == 0 || first[i] == last[i]
 	}
 	return steady
 }
+
+// The analysis gives up, to bound its time and memory, once it has looked at
+// minNodes nodes and also at maxNodeSpans pairs of a node and a span.
+const (
+	minNodes     = 100
+	maxNodeSpans = 1 << 20
+)
 
 // facts is what is known of a node over one span.
 type facts uint8
@@ -56,6 +63,7 @@ func (r reach) isNull(span int) bool { return r.facts[span] == fixed && r.ends.I
 type analysis struct {
 	column      int
 	first, last []int64
+	nodesLeft   int
 	env         builtin.Env
 	stretch     builtin.Stretch
 }
@@ -65,6 +73,7 @@ func (a *analysis) uniform(f facts, ends *vector.Vector) reach {
 }
 
 func (a *analysis) reach(e *Expr) reach {
+	a.nodesLeft--
 	switch {
 	case e.isConst():
 		return a.uniform(fixed, vector.Const(e.Value, 2*len(a.first)))
@@ -79,7 +88,9 @@ func (a *analysis) reach(e *Expr) reach {
 	}
 	args := make([]reach, len(e.Args))
 	for i, arg := range e.Args {
-		args[i] = a.reach(arg)
+		if args[i] = a.reach(arg); a.nodesLeft < 0 {
+			return a.uniform(varies|risky, nil)
+		}
 	}
 	switch {
 	case e.fn != nil:

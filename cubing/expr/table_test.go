@@ -172,7 +172,7 @@ func sameAnswer(got, want string) bool {
 	return slices.EqualFunc(strings.Split(got, " | "), strings.Split(want, " | "), func(a, b string) bool {
 		x, errX := strconv.ParseFloat(a, 64)
 		y, errY := strconv.ParseFloat(b, 64)
-		return a == b || errX == nil && errY == nil && x != y && math.Abs(x-y) <= 1e-15*math.Abs(y)
+		return a == b || errX == nil && errY == nil && x != 0 && math.Abs(x-y) <= 1e-15*math.Abs(y)
 	})
 }
 
@@ -213,6 +213,7 @@ func checkForms(t *testing.T, e *Expr, z *calendar.Zone, b *vector.Batch, good [
 		make func(*vector.Vector, []uint32) *vector.Vector
 	}{
 		"flat":             {good, flat},
+		"runs":             {slices.Sorted(slices.Values(slices.Repeat(good, 16))), flat},
 		"coded":            {good, vector.Coded},
 		"small dictionary": {slices.Repeat(good, rowsPerValue*b.Len/len(good)+1), vector.Coded},
 		"large dictionary": {good[:1], vector.Coded},

@@ -29,7 +29,12 @@ const (
 
 // ErrAllowance reports that an evaluation has spent its allowance.
 var ErrAllowance = fault.New(fault.LimitExceeded,
-	"expression makes or searches too much text: the limit is %d MiB, plus %d bytes a row", baseAllowance>>20, rowAllowance)
+	"expression makes or searches too much data: the limit is %d MiB, plus %d bytes a row", baseAllowance>>20, rowAllowance)
+
+// Affords reports whether the allowance for some rows has n left.
+func (env *Env) Affords(n, rows int) bool {
+	return env.Spent+n <= min(baseAllowance+rowAllowance*rows, maxAllowance)
+}
 
 // call is the state of one run of a kernel.
 type call struct {
@@ -76,8 +81,8 @@ func (in *Instance) Apply(args []*vector.Vector, rows int, env *Env) (*vector.Ve
 	} else {
 		out = in.runBySettings(c)
 	}
-	if c.err == nil && !in.Total && out.IsFlat() {
-		c.checkRange(out)
+	if c.err == nil && !in.Total {
+		c.checkRange(flatUnder(out))
 	}
 	return out, c.err
 }
@@ -172,9 +177,7 @@ func (c *call) fail(code fault.Code, format string, args ...any) {
 }
 
 // affords reports whether the allowance has n left, and fails if not.
-func (c *call) affords(n int) bool {
-	return c.Spent+n <= min(baseAllowance+rowAllowance*c.rows, maxAllowance) || c.ok(ErrAllowance)
-}
+func (c *call) affords(n int) bool { return c.Affords(n, c.rows) || c.ok(ErrAllowance) }
 
 // spend takes n from the allowance, and reports whether it was there.
 func (c *call) spend(n int) bool {
@@ -199,7 +202,7 @@ func Limits(k vector.Kind) (lo, hi int64) {
 // need only keep within 64 bits.
 func (c *call) checkRange(out *vector.Vector) {
 	lo, hi := Limits(c.result.Kind)
-	if lo == math.MinInt64 {
+	if lo == math.MinInt64 || !anyOutside(out.Ints, lo, hi) {
 		return
 	}
 	for i, x := range out.Ints {
@@ -208,6 +211,14 @@ func (c *call) checkRange(out *vector.Vector) {
 			return
 		}
 	}
+}
+
+func anyOutside(values []int64, lo, hi int64) bool {
+	var farthest uint64
+	for _, x := range values {
+		farthest = max(farthest, uint64(x-lo))
+	}
+	return farthest > uint64(hi-lo)
 }
 
 // overflow fails because the result does not fit its type.

@@ -141,15 +141,13 @@ func Relabel(v *vector.Vector, t vector.Type) *vector.Vector {
 // Identical reports whether two values of one kind are equal and also print
 // alike, unlike 1.0 and 1.00, or 0 and -0.
 func Identical(a *vector.Vector, i int, b *vector.Vector, j int) bool {
-	if vector.Compare(a, i, b, j) != 0 {
-		return false
+	a, i = a.Resolve(i)
+	b, j = b.Resolve(j)
+	if a.Ints != nil && b.Ints != nil && a.Nulls == nil && b.Nulls == nil {
+		return a.Ints[i] == b.Ints[j] && a.Scale == b.Scale
 	}
-	switch a.Type.Kind {
-	case vector.Numeric, vector.Float8, vector.Interval, vector.Array:
-		var x, y [64]byte
-		return string(appendIdentity(x[:0], a, i)) == string(appendIdentity(y[:0], b, j))
-	}
-	return true
+	var x, y [64]byte
+	return string(appendIdentity(x[:0], a, i)) == string(appendIdentity(y[:0], b, j))
 }
 
 // appendIdentity appends bytes that are equal just for Identical values.

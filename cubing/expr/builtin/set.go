@@ -96,17 +96,15 @@ func Quantified(op *Instance, all bool) *Instance {
 		f.Name = op.Name + " all"
 	}
 	f.run = func(c *call) *vector.Vector {
-		tests := c.testElements(op)
+		tests, firsts := c.testElements(op)
 		if c.err != nil {
 			return nil
 		}
-		next := 0
 		return eachRow(c, boolean, func(row int) bool {
 			items, decided, unknown := listAt(c.args[1], row), false, false
-			for range items.len() {
-				unknown = unknown || tests.IsNull(next)
-				decided = decided || !tests.IsNull(next) && (tests.Int(next) == 0) == all
-				next++
+			for i := firsts[row]; i < firsts[row]+items.len(); i++ {
+				unknown = unknown || tests.IsNull(i)
+				decided = decided || !tests.IsNull(i) && (tests.Int(i) == 0) == all
 			}
 			c.gaveNull = items.null || unknown && !decided
 			return decided != all
@@ -116,22 +114,24 @@ func Quantified(op *Instance, all bool) *Instance {
 }
 
 // testElements applies op to each row's value and each element of its array.
-func (c *call) testElements(op *Instance) *vector.Vector {
+// A row's tests start at firsts[row].
+func (c *call) testElements(op *Instance) (tests *vector.Vector, firsts []int) {
 	var owners, elements []uint32
 	for row := range c.rows {
 		items := listAt(c.args[1], row)
 		if !c.spend(8 * items.len()) {
-			return nil
+			return nil, nil
 		}
+		firsts = append(firsts, len(owners))
 		for i := items.lo; i < items.hi; i++ {
 			owners, elements = append(owners, uint32(row)), append(elements, uint32(i))
 		}
 	}
 	if owners == nil {
-		return nil
+		return nil, firsts
 	}
 	args := []*vector.Vector{c.args[0].Take(owners, c.Arena), flatUnder(c.args[1]).Elems.Take(elements, c.Arena)}
 	tests, err := op.Apply(args, len(owners), c.Env)
 	c.ok(err)
-	return tests
+	return tests, firsts
 }
