@@ -49,6 +49,9 @@ func (b *buffer) copyWithout(src *vector.Vector, dropped []int) {
 	b.AppendAll(src.Slice(from, src.Len))
 }
 
+// shortText is the length up to which nearly all dimensions' values fall.
+const shortText = 32
+
 // appendTexts appends every stride'th cell to a buffer's text vector.
 func appendTexts(v *vector.Vector, cells [][]byte, stride, rows int) {
 	bytes := v.Bytes
@@ -57,7 +60,15 @@ func appendTexts(v *vector.Vector, cells [][]byte, stride, rows int) {
 	ends, nulls := v.Offsets[v.Len+1:][:rows], v.Nulls[v.Len:][:rows]
 	for i := range rows {
 		cell := cells[i*stride]
-		bytes = append(bytes, cell...)
+		// Copying a fixed size is cheaper than choosing how to copy a varying one.
+		if n := len(bytes); len(cell) <= shortText && cap(cell) >= shortText && cap(bytes)-n >= shortText {
+			from, to := cell[:shortText], bytes[n:n+shortText]
+			*(*[16]byte)(to) = [16]byte(from) // as two halves, each is one move
+			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+			bytes = bytes[:n+len(cell)]
+		} else {
+			bytes = append(bytes, cell...)
+		}
 		ends[i], nulls[i] = uint32(len(bytes)), cell == nil
 	}
 	v.Bytes, v.Len = bytes, v.Len+rows

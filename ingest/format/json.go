@@ -85,25 +85,34 @@ func (d *jsonDecoder) object(in *level, i int) int {
 		return d.ascend(end)
 	}
 	for {
-		m := previous.predict(data[i:])
-		if m != nil {
+		m := previous.next
+		low, high := firstWords(data[i:])
+		if m != nil && m.starts(data[i:], low, high) {
 			i += len(m.lead)
 		} else if m, i = d.member(in, previous, i); i < 0 {
 			return i
 		}
-		if i = d.memberValue(m, i); i < 0 {
+
+		var text []byte
+		if i == len(data) || data[i] != '"' || m.inner != nil {
+			text, i = d.value(m, i)
+		} else if end := plainEnd(data, i+1); end < len(data) && data[end] == '"' {
+			text, i = data[i+1:end], end+1
+		} else {
+			text, i = d.value(m, i)
+		}
+		if i < 0 {
 			return i
 		}
-		if i < len(data) && data[i] == ',' {
-			previous = m
+		d.set(m, text)
+
+		if previous = m; i < len(data) && data[i] == ',' {
 			continue
 		}
 		switch i = skipSpace(data, i); {
-		case i < len(data) && data[i] == ',':
-			previous = m
 		case i < len(data) && data[i] == '}':
 			return d.ascend(i)
-		default:
+		case i == len(data) || data[i] != ',':
 			return ^i
 		}
 	}
@@ -112,49 +121,48 @@ func (d *jsonDecoder) object(in *level, i int) int {
 // member reads a lead that was not predicted, from the brace or comma at i, and
 // predicts it for the next time.
 func (d *jsonDecoder) member(in *level, previous *member, i int) (*member, int) {
-	key, end := d.lead(i)
-	if end < 0 {
-		return nil, end
+	low, high := firstWords(d.data[i:])
+	recent := d.keys.slot(in, low, high)
+	m := *recent
+	if m == nil || m.in != in || !m.starts(d.data[i:], low, high) {
+		key, end := d.lead(i)
+		if end < 0 {
+			return nil, end
+		}
+		if m = in.members[string(d.data[i:end])]; m == nil {
+			m = d.keys.learn(in, d.data[i:end], d.unquote(key), !d.notUTF8)
+		}
+		if m.lead == "" {
+			return m, end
+		}
+		*recent = m
 	}
-	m := in.members[string(d.data[i:end])]
-	if m == nil {
-		m = d.keys.learn(in, d.data[i:end], d.unquote(key), !d.notUTF8)
-	}
-	previous.expect(m)
-	return m, end
+	previous.next = m
+	return m, i + len(m.lead)
 }
 
-// memberValue reads the value at or after i into the cells that m names.
-func (d *jsonDecoder) memberValue(m *member, i int) int {
+// value reads any value at or after i, and returns its text, or nil for null.
+func (d *jsonDecoder) value(m *member, i int) (text []byte, end int) {
 	data := d.data
-	i = skipSpace(data, i)
-	if i == len(data) {
-		return ^i
+	if i = skipSpace(data, i); i == len(data) {
+		return nil, ^i
 	}
-	var end int
-	var text []byte
-	switch first := data[i]; {
-	case m.inner != nil && d.isLast(m.inner, i) && first == '{':
-		if end = d.object(m.inner, i); end < 0 {
-			return end
-		}
-		text = data[i:end]
+	first := data[i]
+	if m.inner != nil && d.isLast(m.inner, i) && first == '{' {
+		end = d.object(m.inner, i)
+	} else {
+		end = d.skip(i)
+	}
+	switch {
+	case end < 0 || first == 'n' || len(m.fields) == 0:
+		return nil, end
 	case first == '"':
-		if end = plainEnd(data, i+1); end < len(data) && data[end] == '"' {
-			text, end = data[i+1:end], end+1
-		} else if end = d.restOfString(end); end < 0 {
-			return end
-		} else if len(m.fields) > 0 {
-			text = d.text(data[i:end], m.fields[0])
-		}
-	default:
-		if end = d.skip(i); end < 0 {
-			return end
-		}
-		if first != 'n' {
-			text = data[i:end]
-		}
+		return d.text(data[i:end], m.fields[0]), end
 	}
+	return data[i:end], end
+}
+
+func (d *jsonDecoder) set(m *member, text []byte) {
 	for _, field := range m.fields {
 		if m.exact {
 			d.cells[field], d.exactIn[field] = text, d.pass
@@ -162,7 +170,6 @@ func (d *jsonDecoder) memberValue(m *member, i int) int {
 			d.cells[field] = text
 		}
 	}
-	return end
 }
 
 // isLast reports whether the value at i is the one that counts for its key, as

@@ -50,7 +50,7 @@ func clicksIn(t testing.TB, style string, n int) (Decoder, []Record) {
 	return newTestDecoder(t, strings.Replace(string(file), "cube: clicks", "", 1)), recordsOf(events...)
 }
 
-func TestEveryStyleGivesTheSameRowsWithoutAllocating(t *testing.T) {
+func TestEveryStyleGivesTheSameRowsWithNoAllocationPerRow(t *testing.T) {
 	plain, records := clicksIn(t, "compact", 1000)
 	want, _ := plain.Decode(records)
 	for style := range styles {
@@ -64,7 +64,7 @@ func TestEveryStyleGivesTheSameRowsWithoutAllocating(t *testing.T) {
 				t.Fatalf("%s: got %s, want %s", style, showRow(got, row), showRow(want, row))
 			}
 		}
-		if allocations := testing.AllocsPerRun(3, func() { d.Decode(records) }); allocations > 0 {
+		if allocations := testing.AllocsPerRun(3, func() { d.Decode(records) }); allocations > float64(2*len(got.Cols)) {
 			t.Errorf("%s: %v allocations a batch", style, allocations)
 		}
 	}

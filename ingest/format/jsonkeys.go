@@ -11,9 +11,8 @@ const (
 	maxLearnedBytes = 1 << 20
 	// memberBytes estimates the memory of a member, apart from its lead.
 	memberBytes = 200
-	// guesses is how many successors of a member are remembered. It covers runs
-	// of optional fields, and a few kinds of event on one topic.
-	guesses = 4
+	// recentBits sizes the table of recent members, for a few hundred keys.
+	recentBits = 10
 )
 
 // keyIndex knows which fields each key of a record stands for. Producers write
@@ -26,6 +25,9 @@ type keyIndex struct {
 
 	root    *level
 	learned int // bytes
+	// recent holds members by the hash of their first bytes. It finds one whose
+	// place in the record has changed.
+	recent [1 << recentBits]*member
 }
 
 // level is an object that holds fields: the record, or one nested in it.
@@ -42,13 +44,15 @@ type level struct {
 
 // member is one spelling of a key in a level.
 type member struct {
-	// lead is the text from the brace or comma before the key to the colon after it.
+	// lead is the text from the brace or comma before the key up to the value. It
+	// is empty if the member is not remembered.
 	lead string
-	// words and masks hold the first bytes of lead.
+	// words and masks hold the first 16 bytes of lead.
 	words, masks [2]uint64
-	// next lists the members that have followed this one, the latest first.
-	next [guesses]*member
+	// next is the member that last followed this one.
+	next *member
 
+	in     *level
 	fields []int // the fields that take its value
 	exact  bool  // whether the key spells their path exactly
 	inner  *level
@@ -76,6 +80,7 @@ func newLevel(prefix string) *level {
 func (x *keyIndex) forgetIfFull() {
 	if x.learned > maxLearnedBytes {
 		x.root, x.learned = newLevel(""), 0
+		clear(x.recent[:])
 	}
 }
 
@@ -84,7 +89,7 @@ func (x *keyIndex) forgetIfFull() {
 func (x *keyIndex) learn(in *level, lead, key []byte, valid bool) *member {
 	path := in.prefix + string(key)
 	lower := strings.ToLower(path)
-	m := &member{}
+	m := &member{in: in}
 	if m.fields, m.exact = x.exact[path]; !m.exact {
 		m.fields = x.folded[lower]
 	}
@@ -111,32 +116,32 @@ func (m *member) setLead(lead string) {
 	}
 }
 
-// predict returns the successor of m with whose lead data starts, or nil.
-func (m *member) predict(data []byte) *member {
-	var low, high uint64
-	if len(data) >= 16 {
-		low, high = binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])
-	} else {
-		var padded [16]byte // no lead holds a NUL
+// firstWords returns the first 16 bytes of data. No lead holds the NULs that pad
+// a shorter one.
+func firstWords(data []byte) (low, high uint64) {
+	if len(data) < 16 {
+		var padded [16]byte
 		copy(padded[:], data)
-		low, high = binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
+		data = padded[:]
 	}
-	for _, next := range &m.next {
-		if next == nil {
-			break
-		}
-		if low&next.masks[0] == next.words[0] && high&next.masks[1] == next.words[1] &&
-			(len(next.lead) <= 16 || len(next.lead) <= len(data) && string(data[16:len(next.lead)]) == next.lead[16:]) {
-			return next
-		}
-	}
-	return nil
+	return binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])
 }
 
-// expect makes next the first guess for the member after m, if it is remembered.
-func (m *member) expect(next *member) {
-	if next.lead != "" {
-		copy(m.next[1:], m.next[:])
-		m.next[0] = next
+// starts reports whether data, whose first words are given, starts with m's lead.
+func (m *member) starts(data []byte, low, high uint64) bool {
+	return (low&m.masks[0]^m.words[0])|(high&m.masks[1]^m.words[1]) == 0 &&
+		(len(m.lead) <= 16 || len(m.lead) <= len(data) && string(data[:len(m.lead)]) == m.lead)
+}
+
+// slot returns the entry of recent for the lead that has these first words.
+func (x *keyIndex) slot(in *level, low, high uint64) **member {
+	// What follows the first colon is left out, as it may be the value.
+	if colon := matching(low, ':'); colon != 0 {
+		low, high = low&(colon^(colon-1)), 0
+	} else {
+		colon = matching(high, ':')
+		high &= colon ^ (colon - 1)
 	}
+	const spread = 0x9e3779b97f4a7c15
+	return &x.recent[(low*spread+high+uint64(len(in.prefix)))*spread>>(64-recentBits)]
 }

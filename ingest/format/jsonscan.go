@@ -94,11 +94,11 @@ func (s *scanner) skipList(i int, closer byte) int {
 	}
 	for {
 		if closer == ']' {
-			i++
+			i = skipSpace(data, i+1)
 		} else if _, i = s.lead(i); i < 0 {
 			return i
 		}
-		if i = s.skip(skipSpace(data, i)); i < 0 {
+		if i = s.skip(i); i < 0 {
 			return i
 		}
 		switch i = skipSpace(data, i); {
@@ -110,8 +110,8 @@ func (s *scanner) skipList(i int, closer byte) int {
 	}
 }
 
-// lead passes the brace or comma at i, a key and a colon. The key is returned
-// in its quotes.
+// lead passes the brace or comma at i, a key, a colon and any space. The key is
+// returned in its quotes.
 func (s *scanner) lead(i int) (key []byte, end int) {
 	data := s.data
 	if i = skipSpace(data, i+1); i == len(data) || data[i] != '"' {
@@ -124,7 +124,7 @@ func (s *scanner) lead(i int) (key []byte, end int) {
 	if end = skipSpace(data, end); end == len(data) || data[end] != ':' {
 		return nil, ^end
 	}
-	return key, end + 1
+	return key, skipSpace(data, end+1)
 }
 
 func skipWord(data []byte, i int, word string) int {
@@ -179,18 +179,31 @@ func (s *scanner) skipString(i int) int {
 	return s.restOfString(i)
 }
 
-// plainEnd passes printable ASCII other than quotes and backslashes.
+// Words with the lowest and with the highest bit of each byte set.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// matching marks the bytes of w that equal c in their highest bit. Only the
+// first mark can be trusted: a borrow may set later ones.
+func matching(w uint64, c byte) uint64 {
+	w ^= ones * uint64(c)
+	return (w - ones) &^ w & highs
+}
+
+// plainBytes counts the bytes at the start of w that are printable ASCII, but not
+// quotes or backslashes.
+func plainBytes(w uint64) int {
+	// Flipping bit 1 moves the quote to just above the control characters.
+	return bits.TrailingZeros64((w|((w^ones*2)-ones*0x21)|((w^ones*'\\')-ones))&highs) >> 3
+}
+
+// plainEnd passes plain bytes, a word at a time.
 func plainEnd(data []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
-		// Flipping bit 1 moves the quote to just above the control characters. A
-		// borrow can only mark bytes after one that is rightly marked.
-		w := binary.LittleEndian.Uint64(data[i:])
-		if special := (w | (w ^ ones*2 - ones*0x21) | (w ^ ones*'\\' - ones)) & highs; special != 0 {
-			return i + bits.TrailingZeros64(special)/8
+		if n := plainBytes(binary.LittleEndian.Uint64(data[i : i+8 : i+8])); n < 8 {
+			return i + n
 		}
 	}
-	for i < len(data) && data[i] >= ' ' && data[i] < utf8.RuneSelf && data[i] != '"' && data[i] != '\\' {
+	for i < len(data) && plainBytes(uint64(data[i])) > 0 {
 		i++
 	}
 	return i

@@ -86,7 +86,7 @@ func TestWaitLatestGivesUpOnASilentBroker(t *testing.T) {
 	})
 	began := time.Now()
 	r.wantFault(r.source.WaitLatest(r.ctx()), fault.Unavailable, "no answer within")
-	if took := time.Since(began); took > 3*requestTimeout {
+	if took := time.Since(began); took >= 2*requestTimeout {
 		t.Errorf("took %v", took)
 	}
 }

@@ -132,7 +132,6 @@ func TestMemoryIsBoundedWhenBatchesSuddenlyShrinkAThousandfold(t *testing.T) {
 	if most > 110<<20 {
 		t.Errorf("%d MiB were in use", most>>20)
 	}
-	t.Log(most >> 20)
 }
 
 func TestAnOversizedBatchStops(t *testing.T) {

@@ -49,7 +49,7 @@ func (m *meter) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, 
 	}
 	out, err := m.Decompressor.Decompress(src, codec)
 	if err == nil {
-		m.pools.growth.Store(int64(len(out) * growthUnit / max(1, len(src))))
+		m.pools.grew(len(src), len(out))
 		m.held.Add(int64(cap(out)))
 	}
 	return out, err
@@ -78,22 +78,29 @@ func (m *meter) polled(client *kgo.Client) {
 }
 
 // growthUnit is the denominator of pools.growth.
-const growthUnit = 16
+const growthUnit = 256
 
 // pools lends the client the memory of records and of decompressed batches,
 // which comes back when the last record of a batch is recycled.
 type pools struct {
 	bytes   slicePool[byte]
 	records slicePool[kgo.Record]
-	// growth is the last batch's size over its compressed size.
+	// growth is the most that recent batches grew when decompressed.
 	growth atomic.Int64
+}
+
+// grew notes the sizes of a batch. An earlier, higher growth fades slowly, since
+// a small batch between large ones grows less than they do.
+func (p *pools) grew(compressed, size int) {
+	before := p.growth.Load()
+	p.growth.Store(max(int64(size*growthUnit/max(1, compressed)), before-before/32))
 }
 
 // GetDecompressBytes implements kgo.PoolDecompressBytes. A guess that is too
 // small only costs an allocation.
 func (p *pools) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType) []byte {
 	guess := len(compressed) * int(p.growth.Load()) / growthUnit
-	return p.bytes.get(min(guess+guess/8, pollBytes))
+	return p.bytes.get(min(guess+guess/32, pollBytes))
 }
 
 // PutDecompressBytes implements kgo.PoolDecompressBytes.

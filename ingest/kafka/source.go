@@ -74,6 +74,8 @@ type Source struct {
 
 	// The problems of the source as a whole. Only fatal is permanent.
 	fatal, surveyProblem, tableProblem *fault.Error
+	// lastLogged is the message of the last partition's problem in the log.
+	lastLogged string
 }
 
 // Start begins to read the topic of the table's cube from where the table has

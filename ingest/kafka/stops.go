@@ -84,9 +84,12 @@ func (s *Source) release(id int32, problem *fault.Error, stop bool) {
 	if len(ids) == 0 {
 		return
 	}
-	s.log.Warn("cannot read from Kafka", "partitions", ids, "stopped", stop, "problem", problem)
 	s.consumer.RemoveConsumePartitions(map[string][]int32{s.config.Topic: ids})
 	s.update(func() {
+		if problem.Message != s.lastLogged { // it may recur every second
+			s.log.Warn("cannot read from Kafka", "partitions", ids, "stopped", stop, "problem", problem)
+			s.lastLogged = problem.Message
+		}
 		for _, id := range ids {
 			if p := s.partitions[id]; !p.stopped {
 				p.assigned, p.stopped, p.problem = false, stop, problem

@@ -23,6 +23,8 @@ const (
 	requestTimeout = 3 * time.Second
 )
 
+var errNoAnswer = fmt.Errorf("no answer within %v", requestTimeout)
+
 // The times that stand for the ends of a log in a ListOffsets request.
 const (
 	logEnd   = -1
@@ -85,7 +87,7 @@ func (s *Source) surveyProblemOf(err error, missing bool) *fault.Error {
 	case fromBroker:
 		return fault.New(fault.Unavailable, "Kafka at %s cannot serve the topic %q: %w", brokers, s.config.Topic, err)
 	case errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("no answer within %v", requestTimeout)
+		err = errNoAnswer
 	}
 	return fault.New(fault.Unavailable, "Kafka at %s is unreachable: %w", brokers, err)
 }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"livecube/internal/fault"
 )
@@ -66,7 +67,7 @@ func (s *Source) lastingTableProblemLocked() *fault.Error {
 // after the call. Concurrent callers share it.
 func (s *Source) presentEnds(ctx context.Context) (map[int32]int64, error) {
 	s.mu.Lock()
-	survey := s.surveysBegun + 1
+	survey, doneBefore := s.surveysBegun+1, s.surveysDone
 	s.mu.Unlock()
 	wake(s.surveyNow)
 	var ends map[int32]int64
@@ -75,7 +76,8 @@ func (s *Source) presentEnds(ctx context.Context) (map[int32]int64, error) {
 		case s.fatal != nil:
 			return true, s.fatal
 		case s.surveysDone < survey:
-			return false, nil
+			// One that was under way and timed out spares the caller a second wait.
+			return s.surveysDone > doneBefore && s.surveyProblem != nil && errors.Is(s.surveyProblem, errNoAnswer), s.surveyProblem
 		case s.topicAbsent: // then nothing has been committed to it
 			return true, nil
 		}

@@ -52,7 +52,7 @@ func (b *block) fill(r io.Reader, size int) (last bool, err error) {
 		n, err = r.Read(b.text[len(b.text):size])
 		b.text = b.text[:len(b.text)+n]
 	}
-	if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a failure
+	if err == io.EOF { // an error that only wraps EOF is a failure
 		return true, nil
 	}
 	return false, err

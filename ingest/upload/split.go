@@ -167,7 +167,7 @@ func objectLines(text []byte, indent int, last bool) int {
 			return 0
 		}
 		end += len(line)
-		if valid || end == len(text) && last {
+		if valid {
 			return end
 		}
 		depth := leadingSpace(text[end:])

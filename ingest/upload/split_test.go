@@ -2,6 +2,7 @@ package upload
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -93,9 +94,23 @@ func FuzzSplitter(f *testing.F) {
 	for i, c := range splitCases {
 		f.Add(c.text, uint8(i))
 	}
-	f.Fuzz(func(t *testing.T, text string, piece uint8) {
-		if got, want := cutInPieces(text, int(piece)+1), cutInPieces(text, len(text)); !slices.Equal(got, want) {
-			t.Fatalf("in pieces: %q\nwhole: %q", got, want)
+	f.Fuzz(func(t *testing.T, text string, piece uint8) { compareWithWhole(t, text, int(piece)+1) })
+}
+
+func compareWithWhole(t *testing.T, text string, piece int) {
+	if got, want := cutInPieces(text, piece), cutInPieces(text, len(text)); !slices.Equal(got, want) {
+		t.Fatalf("%q\nin pieces of %d: %q\nwhole: %q", text, piece, got, want)
+	}
+}
+
+func TestRandomTextSplitsAlikeInAnyPieces(t *testing.T) {
+	tokens := []string{"{", "}", "[", "]", ",", `"a":`, `"`, "1", "nul", "l", "{}", "\n", "\n", "\r\n", " ", "\uFEFF"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100_000 {
+		var text strings.Builder
+		for range random.IntN(14) {
+			text.WriteString(tokens[random.IntN(len(tokens))])
 		}
-	})
+		compareWithWhole(t, text.String(), 1+random.IntN(4))
+	}
 }
