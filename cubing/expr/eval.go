@@ -22,7 +22,7 @@ func (e *Expr) frame(b *vector.Batch, arena *vector.Arena) frame {
 	if e.steps > arenaSteps {
 		arena = nil
 	}
-	return frame{env: &builtin.Env{Arena: arena}, cols: b.Cols, len: b.Len}
+	return frame{env: &builtin.Env{Arena: arena, Rows: b.Len}, cols: b.Cols, len: b.Len}
 }
 
 // frame is the rows on which an expression is evaluated. A result has one
@@ -101,7 +101,7 @@ func (e *Expr) unlabelled() *Expr {
 }
 
 func (f frame) call(e *Expr) (*vector.Vector, error) {
-	if !f.env.Affords(8*len(e.Args)*f.len, f.len) { // all the arguments are held at once
+	if !f.env.Affords(8 * len(e.Args) * f.len) { // all the arguments are held at once
 		return nil, builtin.ErrAllowance
 	}
 	args, constant := make([]*vector.Vector, len(e.Args)), true

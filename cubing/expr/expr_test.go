@@ -145,11 +145,14 @@ func TestWhatCannotBeDoneAlikeIsRefused(t *testing.T) {
 
 func TestTextIsBounded(t *testing.T) {
 	b := batchOf(t, slices.Repeat(corpusRows(), 100))
+	for i := range b.Len {
+		b.Cols[columnIndex("l")].Ints[i] = int64(i)
+	}
 	for _, sql := range []string{
 		"repeat(t, 2000000000)", "lpad(t, 2000000000)", "repeat(t, 100000)", "format('%*s', 2000000000, t)", "repeat('x', 2000000000)",
 		"replace(repeat(t, 1000), 'o', repeat(t, 10000))", "regexp_replace(repeat(t, 1000), '', repeat(t, 10000), 'g')", "strpos(repeat('x', 10000000), t)",
 		"repeat(t, 10000) LIKE '%' || repeat('_', 100000) || 'x%'", "array_to_string(string_to_array(repeat(t, 1000), NULL), repeat(t, 10000))",
-		"concat(" + strings.Repeat("repeat('x', 10000000), ", 50) + "t)",
+		"t ~ (repeat('a{250}', 70) || l)", "concat(" + strings.Repeat("repeat('x', 10000000), ", 50) + "t)",
 	} {
 		e, err := bindText(sql, calendar.UTC)
 		if err == nil {

@@ -21,7 +21,7 @@ const (
 	MaxSQLBytes = 1 << 20
 	maxBrackets = 200     // nested brackets and CASEs
 	maxChain    = 10_000  // tokens that may each nest the tree one deeper
-	maxReads    = 2 << 20 // tokens, counted as often as the parser may read them
+	maxRereads  = 1 << 19 // times that the parser may read a token again
 
 	// Text this short, with this few places to read twice, needs no closer look.
 	harmlessBytes   = 8 << 10
@@ -138,10 +138,10 @@ func checkNesting(sql string, scanned []*ast.ScanToken) error {
 		}
 	}
 	levels := []level{{reads: 1}}
-	reads, chain := 0, 0
+	extra, chain := 0, 0
 	for i, t := range tokens {
 		inner := levels[len(levels)-1]
-		reads, chain = reads+inner.reads, chain+1
+		extra, chain = extra+inner.reads-1, chain+1
 		switch t.Token {
 		case '(':
 			levels = append(levels, level{')', readsWithin(tokens, i, levels), chain})
@@ -154,7 +154,7 @@ func checkNesting(sql string, scanned []*ast.ScanToken) error {
 		case ',', ';', ast.Token_AND, ast.Token_OR, ast.Token_WHEN:
 			chain = inner.chain
 		}
-		if len(levels) > maxBrackets || chain > maxChain || reads > maxReads {
+		if len(levels) > maxBrackets || chain > maxChain || extra > maxRereads {
 			return fault.New(fault.TooComplex, "SQL is nested too deeply").At(position(sql, int(t.Start)))
 		}
 	}

@@ -89,10 +89,10 @@ func withinPatience(t *testing.T, f func()) {
 }
 
 func FuzzGuard(f *testing.F) {
-	f.Add("((SELECT ", "1", ")+1)", uint16(19))
+	f.Add("((SELECT ", "1", ")+1)", uint16(14))
 	f.Add("(((SELECT ", "1 +", ")+1))", uint16(7))
 	f.Add("x IN ((WITH a AS (SELECT ", "1", ") SELECT 1), 2)", uint16(30))
-	f.Add("substring(", "t", ", 1)", uint16(18))
+	f.Add("substring(", "t", ", 1)", uint16(14))
 	f.Add("b BETWEEN b AND NOT ", "b", "", uint16(50_000))
 	f.Fuzz(func(t *testing.T, open, inner, end string, depth uint16) {
 		withinPatience(t, func() {

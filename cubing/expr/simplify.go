@@ -61,7 +61,7 @@ func (b *builder) simplifyCall(e *Expr) *Expr {
 	if !e.fn.TakesNulls && slices.ContainsFunc(e.Args, (*Expr).isNull) {
 		return Null(e.Type)
 	}
-	if e.fn, e.failure = e.fn.Specialise(func(arg int) *vector.Vector { return e.Args[arg].Value }); e.failure != nil {
+	if e.fn, e.failure = e.fn.Specialise(&b.env, func(arg int) *vector.Vector { return e.Args[arg].Value }); e.failure != nil {
 		e.mayFail = true
 		return e
 	}

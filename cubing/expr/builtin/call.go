@@ -14,12 +14,13 @@ import (
 // Env is what the calls of one evaluation share.
 type Env struct {
 	Arena *vector.Arena
+	Rows  int // of the whole batch
 	// Spent counts the bytes of text made, and work of a like cost.
 	Spent int
 }
 
-// An evaluation may spend baseAllowance, and rowAllowance for each row of the
-// vector at hand. That is far above real use, yet it stops repeat, replace or
+// An evaluation may spend baseAllowance, and rowAllowance for each row of its
+// batch. That is far above real use, yet it stops repeat, replace or
 // a pattern from exhausting memory or holding a core for long.
 const (
 	baseAllowance = 64 << 20
@@ -31,9 +32,9 @@ const (
 var ErrAllowance = fault.New(fault.LimitExceeded,
 	"expression makes or searches too much data: the limit is %d MiB, plus %d bytes a row", baseAllowance>>20, rowAllowance)
 
-// Affords reports whether the allowance for some rows has n left.
-func (env *Env) Affords(n, rows int) bool {
-	return env.Spent+n <= min(baseAllowance+rowAllowance*rows, maxAllowance)
+// Affords reports whether the allowance has n left.
+func (env *Env) Affords(n int) bool {
+	return env.Spent+n <= min(baseAllowance+rowAllowance*env.Rows, maxAllowance)
 }
 
 // call is the state of one run of a kernel.
@@ -57,9 +58,6 @@ func (in *Instance) newCall(args []*vector.Vector, rows int, env *Env) *call {
 	c := &call{Env: env, result: in.Type, zone: in.Zone, args: args, rows: rows}
 	if c.zone == nil {
 		c.zone = calendar.UTC
-	}
-	if env == nil {
-		c.Env = &Env{}
 	}
 	return c
 }
@@ -114,7 +112,7 @@ func (in *Instance) runBySettings(c *call) *vector.Vector {
 			continue
 		}
 		args := (&vector.Batch{Cols: c.args}).Take(rows, c.Arena).Cols
-		special, err := in.Specialise(func(arg int) *vector.Vector { return args[arg] })
+		special, err := in.Specialise(c.Env, func(arg int) *vector.Vector { return args[arg] })
 		if !c.ok(err) {
 			return nil
 		}
@@ -177,7 +175,7 @@ func (c *call) fail(code fault.Code, format string, args ...any) {
 }
 
 // affords reports whether the allowance has n left, and fails if not.
-func (c *call) affords(n int) bool { return c.Affords(n, c.rows) || c.ok(ErrAllowance) }
+func (c *call) affords(n int) bool { return c.Affords(n) || c.ok(ErrAllowance) }
 
 // spend takes n from the allowance, and reports whether it was there.
 func (c *call) spend(n int) bool {

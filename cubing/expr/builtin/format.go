@@ -179,7 +179,7 @@ func (f *formatter) value(kind byte, x cell) {
 	case x.null() && kind == 'I':
 		f.fail(nullNotAllowed, "null values cannot be formatted as an SQL identifier")
 	case x.null() && kind == 'L':
-		f.buf = append(done, "NULL"...)
+		f.buf = append(f.buf, "NULL"...)
 	case x.null():
 	case kind == 'I':
 		f.buf = appendIdentifier(done, f.output(nil, x))

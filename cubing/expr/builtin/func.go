@@ -120,7 +120,7 @@ func hasZone(t vector.Type) bool {
 
 // Specialise prepares the function once, if its settings are constants.
 // constant returns an argument's value, or nil if it is not a constant.
-func (in *Instance) Specialise(constant func(arg int) *vector.Vector) (*Instance, error) {
+func (in *Instance) Specialise(env *Env, constant func(arg int) *vector.Vector) (*Instance, error) {
 	if in.prepare == nil {
 		return in, nil
 	}
@@ -131,7 +131,7 @@ func (in *Instance) Specialise(constant func(arg int) *vector.Vector) (*Instance
 			return in, nil
 		}
 	}
-	c := in.newCall(args, 1, nil)
+	c := in.newCall(args, 1, env)
 	if fitted := in.prepare(c); c.err == nil {
 		in.fitted = fitted
 	}

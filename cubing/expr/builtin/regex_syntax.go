@@ -15,6 +15,9 @@ import (
 // run for every byte searched.
 const maxRegexSize = 20_000
 
+// instructionCost is charged for compiling, as each row may have its own pattern.
+const instructionCost = 32
+
 // regex is a PostgreSQL regular expression, run by Go's engine.
 type regex struct {
 	*regexp.Regexp
@@ -67,6 +70,9 @@ func (c *call) compileRegex(pattern, flags string, need needs) *regex {
 	program, _ := syntax.Compile(tree.Simplify())
 	if len(program.Inst) > maxRegexSize {
 		c.fail(fault.InvalidRegex, "invalid regular expression: regular expression is too complex")
+		return nil
+	}
+	if !c.spend(len(program.Inst) * instructionCost) {
 		return nil
 	}
 	re := &regex{Regexp: regexp.MustCompile(source), size: len(program.Inst), global: mode.global}
