@@ -74,6 +74,10 @@ func (x *Execution) run(ctx context.Context, node plan.Node, emit sink) error {
 		return x.aggregate(ctx, n, emit)
 	case *plan.Sort:
 		return x.sort(ctx, n, emit)
+	case *plan.Window:
+		return x.window(ctx, n, emit)
+	case *plan.Expand:
+		return x.expand(ctx, n, emit)
 	case *plan.Limit:
 		return x.limit(ctx, n, emit)
 	}
