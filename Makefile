@@ -43,7 +43,7 @@ lint:
 interop: build
 	@scripts/install python kafka
 	scripts/with-postgres go test -count=1 -tags interop $(INTEROP_PACKAGES)
-	cd loadtest && "$(VENV)/pytest" --data "$(abspath $(DATA))"
+	cd loadtest && "$(VENV)/pytest" --data="$(abspath $(DATA))"
 
 bench: build
 	@scripts/install python kafka
