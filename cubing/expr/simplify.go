@@ -76,6 +76,12 @@ func (b *builder) simplifyCall(e *Expr) *Expr {
 	if quotient := e.Args[0]; e.isCall("floor") && quotient.isCall("/") && e.Type.Kind == vector.Numeric {
 		e.shortcut, _ = b.apply("floor of quotient", quotient.Args...)
 	}
+	// A combination of bitmaps is counted without being built.
+	if inner := e.Args[0]; inner.Type.Kind == vector.Bitmap && inner.Op == OpCall {
+		if name, ok := builtin.Fused(e.Name, inner.Name); ok {
+			e.shortcut, _ = b.apply(name, inner.Args...)
+		}
+	}
 	return e
 }
 

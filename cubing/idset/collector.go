@@ -28,6 +28,9 @@ type Collector struct {
 	bitmaps    [][]uint64 // by group
 	ownedBytes int
 	foldAt     int
+
+	// retained counts the columns that Retain has seen, and retainedBytes their size.
+	retained, retainedBytes int
 }
 
 // ref names one stored set.
@@ -41,7 +44,7 @@ func (c *Collector) Grow(groups int) { c.groups = groups }
 
 // Size returns the bytes that c holds, apart from the sets that it refers to.
 func (c *Collector) Size() int {
-	return c.ownedBytes + 12*cap(c.refs) + 8*cap(c.codes) + 28*cap(c.waiting)
+	return c.ownedBytes + c.retainedBytes + 12*cap(c.refs) + 8*cap(c.codes) + 28*cap(c.waiting)
 }
 
 // AddSets adds set rows[i] of column, or set i if rows is nil, to groups[i].
@@ -49,8 +52,8 @@ func (c *Collector) Size() int {
 func (c *Collector) AddSets(groups []uint32, column *Column, rows []uint32) {
 	if last := len(c.columns) - 1; last < 0 || c.columns[last] != column {
 		c.columns = append(c.columns, column)
-		c.limit = max(c.limit, column.limit)
 	}
+	c.limit = max(c.limit, column.limit)
 	c.refGroups = append(c.refGroups, groups...)
 	start, index := len(c.refs), uint32(len(c.columns)-1)
 	c.refs = slices.Grow(c.refs, len(groups))[:start+len(groups)]
@@ -77,7 +80,7 @@ func (c *Collector) adopt(column *Column) {
 }
 
 // AddCodes adds codes[i], which is below limit, to groups[i].
-func (c *Collector) AddCodes(groups, codes []uint32, limit int) {
+func (c *Collector) AddCodes(groups, codes []uint32, limit int) error {
 	c.limit = max(c.limit, limit)
 	c.growOwn()
 	words := wordsFor(c.limit)
@@ -94,10 +97,34 @@ func (c *Collector) AddCodes(groups, codes []uint32, limit int) {
 		}
 	}
 	if len(c.codes) > max(minFold, c.foldAt) {
-		folded := c.Sets()
-		*c = Collector{groups: c.groups, foldAt: len(folded.codes) + c.groups}
-		c.adopt(&folded)
+		return c.fold(context.Background())
 	}
+	return nil
+}
+
+// maxRetained is how many bytes of sets Retain keeps alive before it unites them.
+const maxRetained = 32 << 20
+
+// Retain makes c answer for the memory of the columns added so far, for which
+// it may be the only reason to live.
+func (c *Collector) Retain(ctx context.Context) error {
+	for ; c.retained < len(c.columns); c.retained++ {
+		if i := c.retained; i == 0 || !c.columns[i].sameMemory(c.columns[i-1]) {
+			c.retainedBytes += c.columns[i].Size()
+		}
+	}
+	if c.retainedBytes > max(maxRetained, 2*c.ownedBytes) {
+		return c.fold(ctx)
+	}
+	return nil
+}
+
+// fold replaces all that c holds by one set for each group.
+func (c *Collector) fold(ctx context.Context) error {
+	folded, err := c.Sets(ctx)
+	*c = Collector{groups: c.groups, foldAt: len(folded.codes) + c.groups, retained: 1}
+	c.adopt(&folded)
+	return err
 }
 
 func (c *Collector) growOwn() {
@@ -116,7 +143,7 @@ func (c *Collector) widen(group uint32, words int) {
 // Absorb moves everything in other's group i to c's group groups[i].
 func (c *Collector) Absorb(other *Collector, groups []uint32) {
 	c.limit = max(c.limit, other.limit)
-	c.ownedBytes += other.ownedBytes
+	c.ownedBytes += other.ownedBytes + other.retainedBytes
 	shift := uint32(len(c.columns))
 	c.columns = append(c.columns, other.columns...)
 	c.refs, c.refGroups = slices.Grow(c.refs, len(other.refs)), slices.Grow(c.refGroups, len(other.refs))
@@ -194,9 +221,9 @@ func (c *Collector) Counts(ctx context.Context) ([]int64, error) {
 }
 
 // Sets returns the set of each group.
-func (c *Collector) Sets() Column {
+func (c *Collector) Sets(_ context.Context) (Column, error) {
 	if c.isOneColumn() {
-		return *c.columns[0]
+		return *c.columns[0], nil
 	}
 	m, u := c.byGroup(), newUnion(c.limit)
 	most := len(c.codes)
@@ -214,7 +241,7 @@ func (c *Collector) Sets() Column {
 	}
 	u.release()
 	out.Trim()
-	return out
+	return out, nil
 }
 
 // isOneColumn reports whether group i holds set i of one column, and no more.

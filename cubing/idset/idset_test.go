@@ -9,6 +9,13 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func randomRows(random *rand.Rand, rows, groups, limit int) (owners, codes []uint32) {
 	for range rows {
 		owners = append(owners, uint32(random.IntN(1+random.IntN(groups))))
@@ -38,22 +45,23 @@ func TestCollectorMatchesRoaring(t *testing.T) {
 			var part Collector
 			part.Grow(groups)
 			if random.IntN(2) == 0 {
-				part.AddCodes(owners, codes, limit)
+				check(t, part.AddCodes(owners, codes, limit))
 			} else {
 				part.AddOrdered(owners, NewOrdering(codes))
 			}
 			if random.IntN(2) == 0 {
 				all.Absorb(&part, moved)
 			} else {
-				stored := roundTrip(t, part.Sets(), limit)
+				sets, err := part.Sets(t.Context())
+				check(t, err)
+				stored := roundTrip(t, sets, limit)
 				all.AddSets(moved, &stored, nil)
 			}
 		}
 		counts, err := all.Counts(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		sets := all.Sets()
+		check(t, err)
+		sets, err := all.Sets(t.Context())
+		check(t, err)
 		for group := range groups {
 			if !slices.Equal(sets.At(group).AppendCodes(nil), want[group].ToArray()) {
 				t.Fatalf("seed %d: group %d has the wrong codes", seed, group)
@@ -85,9 +93,9 @@ func TestWaitingCodesAreFolded(t *testing.T) {
 	var once, often Collector
 	once.Grow(groups)
 	often.Grow(groups)
-	once.AddCodes(owners, codes, limit)
+	check(t, once.AddCodes(owners, codes, limit))
 	for range minFold>>16 + 2 {
-		often.AddCodes(owners, codes, limit)
+		check(t, often.AddCodes(owners, codes, limit))
 	}
 	want, _ := once.Counts(t.Context())
 	if got, _ := often.Counts(t.Context()); !slices.Equal(got, want) || often.Size() > minFold {

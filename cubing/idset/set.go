@@ -10,12 +10,14 @@ package idset
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // MaxCode is the largest id code. The one above it is a marker in a Column.
 const MaxCode = math.MaxUint32 - 1
 
-// Set is a read-only view of one set. At most one of its fields is not empty.
+// Set is a view of one set. At most one of its fields is not empty, and neither
+// ever changes.
 type Set struct {
 	Run   []uint32 // ascending
 	Words []uint64 // bit i%64 of word i/64 is code i
@@ -35,6 +37,40 @@ func (s Set) Count() int {
 		return s.Len() - 1
 	}
 	return s.Len()
+}
+
+// Contains reports whether s holds a code.
+func (s Set) Contains(code uint32) bool {
+	if int(code/64) < len(s.Words) {
+		return s.Words[code/64]>>(code%64)&1 != 0
+	}
+	_, found := slices.BinarySearch(s.Run, code)
+	return found
+}
+
+// Size returns the bytes that s takes.
+func (s Set) Size() int { return 4*len(s.Run) + 8*len(s.Words) }
+
+func (s Set) isEmpty() bool { return len(s.Run)+len(s.Words) == 0 }
+
+var onlyNull = Set{Run: []uint32{0}}
+
+// Masked returns s with its ids only if ids is true, and its code 0 only if
+// null is.
+func (s Set) Masked(ids, null bool) Set {
+	switch {
+	case !ids && null && s.HasNull():
+		return onlyNull
+	case !ids:
+		return Set{}
+	case null || !s.HasNull():
+		return s
+	case len(s.Run) > 0:
+		return Set{Run: s.Run[1:]}
+	}
+	words := slices.Clone(s.Words)
+	words[0] &^= 1
+	return Set{Words: words}
 }
 
 // AppendCodes appends the codes of s to dst in ascending order.
@@ -59,14 +95,6 @@ func appendWord(dst []uint32, index int, word uint64) []uint32 {
 		dst = append(dst, uint32(index*64+bits.TrailingZeros64(word)))
 	}
 	return dst
-}
-
-func countBits(words []uint64) int {
-	n := 0
-	for _, word := range words {
-		n += bits.OnesCount64(word)
-	}
-	return n
 }
 
 func wordsFor(limit int) int { return (limit + 63) / 64 }

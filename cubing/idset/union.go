@@ -15,6 +15,8 @@ type union struct {
 
 	// Both are all zeros between uses. Bit i of touched covers words[i].
 	words, touched []uint64
+	// Buffers that outlast a use: for one set, and for a column being built.
+	spare, built []uint32
 }
 
 var unions = sync.Pool{New: func() any { return new(union) }}
@@ -61,10 +63,14 @@ func (u *union) fill() {
 	}
 }
 
-func orInto(dst, src []uint64) {
-	dst = dst[:len(src)]
-	for i, word := range src {
-		dst[i] |= word
+// unset clears the words that hold some codes.
+func (u *union) unset(codes []uint32) {
+	if len(codes) > len(u.words)/4 {
+		clear(u.words)
+		return
+	}
+	for _, code := range codes {
+		u.words[code/64] = 0
 	}
 }
 
@@ -99,7 +105,9 @@ func (u *union) appendTo(c *Column) {
 	switch {
 	case !u.sparse():
 		u.fill()
-		c.Append(Set{Words: u.words})
+		if !c.appendIfSparse(u.words) {
+			c.appendBitmap(slices.Clone(u.words))
+		}
 		clear(u.words)
 		return
 	case u.codes <= max(12, len(u.touched)/16): // even a pass over touched would cost more

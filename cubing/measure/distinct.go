@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 
 	"livecube/cubing/dict"
@@ -17,19 +18,21 @@ var Distinct = &Func{
 	format:         "count(DISTINCT %s)",
 	IgnoresRepeats: true,
 	result:         bigint,
-	state:          func(arg vector.Type) vector.Type { return vector.Type{Kind: vector.Bitmap, Elem: arg.Kind} },
+	state:          setOf,
 	newAccumulator: func(arg vector.Type) Accumulator { return &distinct{arg: arg, of: Count} },
-	storable: func(arg *expr.Expr) error {
-		if arg.Op != expr.OpColumn {
-			return fault.New(fault.InvalidDefinition, "a count(distinct) measure takes a column, not %s", arg).
-				WithHint("Declare the expression as a computed column, and count that.")
-		}
-		if arg.Type.Kind != vector.Text && !arg.Type.Kind.IsInteger() {
-			return fault.New(fault.InvalidDefinition, "a count(distinct) measure takes a text or integer column, and %s is %s", arg, arg.Type).
-				WithHint("List the column in a cuboid's `by` instead; its distinct values can then be counted.")
-		}
-		return nil
-	},
+	storable:       storableIDs,
+}
+
+func storableIDs(arg *expr.Expr) error {
+	if arg.Op != expr.OpColumn {
+		return fault.New(fault.InvalidDefinition, "a count(distinct) measure takes a column, not %s", arg).
+			WithHint("Declare the expression as a computed column, and count that.")
+	}
+	if arg.Type.Kind != vector.Text && !arg.Type.Kind.IsInteger() {
+		return fault.New(fault.InvalidDefinition, "a count(distinct) measure takes a text or integer column, and %s is %s", arg, arg.Type).
+			WithHint("List the column in a cuboid's `by` instead; its distinct values can then be counted.")
+	}
+	return nil
 }
 
 // distinctOf gives, for a Func that repeats matter to, the Func that sees each
@@ -47,140 +50,180 @@ var distinctOf = map[*Func]*Func{
 	},
 }
 
-// distinct gathers each group's distinct values, and applies a Func to them.
-// Values that arrive as the codes of one id dictionary stay packed in sets.
+// distinct gathers the set of each group's values. Its result is a Func of
+// those values, or the sets themselves if of is nil.
 type distinct struct {
 	arg    vector.Type
 	of     *Func
 	groups int
 
-	ids  *vector.Vector // the id dictionary
-	sets idset.Collector
+	// Values that arrive as the codes of one dictionary keep those codes.
+	elems  *vector.Vector
+	packed idset.Collector
 
-	pairs *dict.Groups // (group, value), for all other values
+	// All others are coded by value.
+	local *dict.Dictionary
+	loose idset.Collector
 }
 
 func (d *distinct) Grow(groups int) {
 	d.groups = groups
-	d.sets.Grow(groups)
+	d.packed.Grow(groups)
+	d.loose.Grow(groups)
 }
 
 func (d *distinct) Size() int {
-	if d.pairs == nil {
-		return d.sets.Size()
+	size := d.packed.Size() + d.loose.Size()
+	if d.local != nil {
+		size += d.local.Size()
 	}
-	return d.sets.Size() + d.pairs.Size()
+	return size
 }
 
-// packs reports whether codes of the dictionary can join the sets.
-func (d *distinct) packs(ids *vector.Vector) bool {
-	if ids == nil || ids.Shared == 0 || d.ids != nil && d.ids.Shared != ids.Shared {
-		return false
+// packs reports whether the codes of a dictionary can join the packed sets.
+func (d *distinct) packs(elems *vector.Vector) bool {
+	common, ok := vector.CommonElems(d.elems, elems)
+	if ok {
+		d.elems = common
 	}
-	d.ids = dict.Longer(d.ids, ids)
-	return true
+	return ok
 }
 
 func (d *distinct) Add(groups []uint32, in Input) error {
 	switch v := in.Values; {
 	case !v.IsIDs() || !d.packs(v.Dict):
-		owners := in.Arena.Ints(len(groups))
-		for i, group := range groups {
-			owners[i] = int64(group)
-		}
-		d.addPairs(vector.OfInts(vector.Int8.Type(), owners...), v, in.Arena)
+		return d.addLoose(groups, v, in.Arena.Codes(v.Len))
 	case in.Ordering != nil:
-		d.sets.AddOrdered(groups, in.Ordering)
+		d.packed.AddOrdered(groups, in.Ordering)
+		return nil
 	default:
-		d.sets.AddCodes(groups, v.Codes, v.Dict.Len)
+		return d.packed.AddCodes(groups, v.Codes, v.Dict.Len)
 	}
-	return nil
 }
 
-func (d *distinct) addPairs(owners, values *vector.Vector, arena *vector.Arena) {
-	if d.pairs == nil {
-		d.pairs = dict.NewGroups([]vector.Type{vector.Int8.Type(), d.arg})
+func (d *distinct) addLoose(groups []uint32, values *vector.Vector, scratch []uint32) error {
+	if d.local == nil {
+		d.local = dict.New(d.arg)
 	}
-	d.pairs.Assign([]*vector.Vector{owners, values}, arena.Codes(values.Len))
+	d.local.Intern(values, 0, scratch)
+	return d.loose.AddCodes(groups, scratch, d.local.Len())
 }
 
 func (d *distinct) Merge(groups []uint32, states *vector.Vector, arena *vector.Arena) error {
 	flat, rows := states, states.Codes
-	if states.IsConst() {
-		flat = states.Clone()
-	} else if !states.IsFlat() {
+	if !states.IsFlat() {
 		flat = states.Dict
 	}
-	if d.packs(flat.Elems) {
-		d.sets.AddSets(groups, &flat.Sets, rows)
-	} else {
-		d.unpack(groups, states, arena)
+	if !d.packs(flat.Elems) {
+		return eachMember(context.Background(), groups, states, d.addByValue)
+	}
+	if states.IsConst() {
+		rows = arena.Codes(len(groups))
+		clear(rows)
+	}
+	d.packed.AddSets(groups, &flat.Sets, rows)
+	return nil
+}
+
+func (d *distinct) addByValue(groups []uint32, values *vector.Vector) error {
+	return d.addLoose(groups, values, make([]uint32, values.Len))
+}
+
+// memberBatch is how many members of sets are passed on at a time.
+const memberBatch = 64 << 10
+
+// eachMember passes the values in sets to visit in batches, those of row i as
+// members of groups[i]. NULL is among them.
+func eachMember(ctx context.Context, groups []uint32, sets *vector.Vector, visit func([]uint32, *vector.Vector) error) error {
+	var owners, codes []uint32
+	for i, group := range groups {
+		flat, row := sets.Resolve(i)
+		for codes = flat.Sets.At(row).AppendCodes(codes); len(owners) < len(codes); {
+			owners = append(owners, group)
+		}
+		if len(codes) < memberBatch && i < len(groups)-1 {
+			continue
+		}
+		for from := 0; from < len(codes); from += memberBatch {
+			to := min(from+memberBatch, len(codes))
+			if err := cmp.Or(context.Cause(ctx), visit(owners[from:to], vector.Coded(flat.Elems, codes[from:to]))); err != nil {
+				return err
+			}
+		}
+		owners, codes = owners[:0], codes[:0]
 	}
 	return nil
 }
 
-// unpack adds the values of sets as pairs.
-func (d *distinct) unpack(groups []uint32, sets *vector.Vector, arena *vector.Arena) {
-	for i, group := range groups {
-		flat, row := sets.Resolve(i)
-		if codes := flat.Sets.At(row).AppendCodes(nil); len(codes) > 0 {
-			owner := vector.OfInts(vector.Int8.Type(), int64(group))
-			d.addPairs(vector.Const(owner, len(codes)), vector.Coded(flat.Elems, codes), arena)
-		}
-	}
-}
-
 func (d *distinct) absorb(from Accumulator, groups []uint32) error {
-	other := from.(*distinct)
-	if d.packs(other.ids) {
-		d.sets.Absorb(&other.sets, groups)
-	} else if other.ids != nil {
-		d.unpack(groups, other.packed(), nil)
+	ctx, other := context.Background(), from.(*distinct)
+	if d.packs(other.elems) {
+		d.packed.Absorb(&other.packed, groups)
+	} else if err := d.loosen(ctx, &other.packed, other.elems, groups); err != nil {
+		return err
 	}
-	if other.pairs == nil {
+	if other.local == nil {
 		return nil
 	}
-	owners, values := other.ownedValues()
-	return d.Add(vector.Gather(owners, groups, owners), Input{Values: values})
+	return d.loosen(ctx, &other.loose, other.local.Values(), groups)
 }
 
-// ownedValues lists the pairs.
-func (d *distinct) ownedValues() (groups []uint32, values *vector.Vector) {
-	keys := d.pairs.Keys()
-	groups = make([]uint32, d.pairs.Len())
-	for i := range groups {
-		groups[i] = uint32(keys[0].Int(i))
+// loosen adds set i of a collector, whose codes are rows of elems, to groups[i] by value.
+func (d *distinct) loosen(ctx context.Context, from *idset.Collector, elems *vector.Vector, groups []uint32) error {
+	sets, err := from.Sets(ctx)
+	if err != nil {
+		return err
 	}
-	return groups, keys[1]
+	return eachMember(ctx, groups, d.bitmap(sets, elems), d.addByValue)
 }
 
-func (d *distinct) packed() *vector.Vector {
-	t := vector.Type{Kind: vector.Bitmap, Elem: d.arg.Kind}
-	return &vector.Vector{Type: t, Len: d.groups, Sets: d.sets.Sets(), Elems: d.ids}
+func (d *distinct) bitmap(sets idset.Column, elems *vector.Vector) *vector.Vector {
+	return &vector.Vector{Type: setOf(d.arg), Len: sets.Len(), Sets: sets, Elems: elems}
 }
 
-func (d *distinct) State() (*vector.Vector, error) {
-	if d.pairs != nil {
-		panic("measure: a distinct state holds values that are not ids")
+// settle leaves everything in the packed sets.
+func (d *distinct) settle(ctx context.Context) (err error) {
+	switch {
+	case d.local == nil:
+	case d.elems != nil && d.local.Len() == 1: // NULL has code 0 in every dictionary
+		d.packed.Absorb(&d.loose, radix.Sequence(d.groups))
+	default:
+		if d.elems != nil {
+			err = d.loosen(ctx, &d.packed, d.elems, radix.Sequence(d.groups))
+		}
+		d.packed, d.elems = d.loose, d.local.Values()
 	}
-	return d.packed(), nil
+	d.local, d.loose = nil, idset.Collector{}
+	return err
 }
+
+func (d *distinct) sets(ctx context.Context) (*vector.Vector, error) {
+	if err := d.settle(ctx); err != nil {
+		return nil, err
+	}
+	sets, err := d.packed.Sets(ctx)
+	return d.bitmap(sets, d.elems), err
+}
+
+func (d *distinct) State() (*vector.Vector, error) { return d.sets(context.Background()) }
 
 func (d *distinct) finish(ctx context.Context) (*vector.Vector, error) {
-	if d.of == Count && d.pairs == nil {
-		counts, err := d.sets.Counts(ctx)
+	if err := d.settle(ctx); err != nil {
+		return nil, err
+	}
+	if d.of == Count {
+		counts, err := d.packed.Counts(ctx)
 		return vector.OfInts(vector.Int8.Type(), counts...), err
 	}
-	if d.ids != nil {
-		d.unpack(radix.Sequence(d.groups), d.packed(), nil)
+	sets, err := d.sets(ctx)
+	if d.of == nil || err != nil {
+		return sets, err
 	}
 	inner := d.of.newAccumulator(d.arg)
 	inner.Grow(d.groups)
-	if d.pairs != nil {
-		groups, values := d.ownedValues()
-		if err := inner.Add(groups, Input{Values: values}); err != nil {
-			return nil, err
-		}
+	add := func(groups []uint32, values *vector.Vector) error { return inner.Add(groups, Input{Values: values}) }
+	if err := eachMember(ctx, radix.Sequence(d.groups), sets, add); err != nil {
+		return nil, err
 	}
 	return Result(ctx, inner)
 }

@@ -48,6 +48,9 @@ func (b *builder) addMeasure(sql string) error {
 		if err := part.Storable(); err != nil {
 			return err
 		}
+		if part.Func == measure.IDs {
+			part.Func = measure.Distinct
+		}
 		b.addState(part)
 		switch part.Func {
 		case measure.Sum: // with its count, a sum also answers avg

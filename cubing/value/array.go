@@ -69,14 +69,10 @@ func cutElement(text []byte) (element []byte, literal bool, rest []byte, ok bool
 // Elements returns the elements of an array or the ids of a bitmap, which is not NULL.
 func Elements(v *vector.Vector, row int) *vector.Vector {
 	v, row = v.Resolve(row)
-	switch {
-	case v.Type.Kind == vector.Array:
-		return v.Elems.Slice(int(v.Offsets[row]), int(v.Offsets[row+1]))
-	case v.Elems == nil:
-		return vector.New(v.Type.Elem.Type(), 0)
+	if v.Type.Kind == vector.Bitmap {
+		return v.Members(row)
 	}
-	set := v.Sets.At(row)
-	return vector.Coded(v.Elems, set.AppendCodes(nil)[vector.Bit(set.HasNull()):])
+	return v.Elems.Slice(int(v.Offsets[row]), int(v.Offsets[row+1]))
 }
 
 func appendArrayText(dst []byte, elements *vector.Vector, zone *calendar.Zone) []byte {

@@ -75,7 +75,7 @@ func (v *Vector) EndArray() {
 	v.grew()
 }
 
-// AppendSet copies x into a Bitmap vector.
+// AppendSet adds x, whose codes are rows of v.Elems, to a Bitmap vector.
 func (v *Vector) AppendSet(x idset.Set) {
 	v.Sets.Append(x)
 	v.grew()
@@ -172,10 +172,7 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 		}
 		v.EndArray()
 	case InSets:
-		if v.Elems == nil || src.Elems != nil && src.Elems.Len > v.Elems.Len {
-			v.Elems = src.Elems
-		}
-		v.AppendSet(src.Sets.At(i))
+		v.appendSetOf(src.Sets.At(i), src.Elems)
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 	Timestamptz             // Ints: microseconds since 1970-01-01 00:00 UTC
 	Interval                // Spans
 	Array                   // Offsets and Elems; one dimension
-	Bitmap                  // Sets, with the id dictionary's values in Elems
+	Bitmap                  // Sets, whose codes are rows of Elems
 )
 
 var kindNames = [...]string{

@@ -49,6 +49,8 @@ type Vector struct {
 	// prefix: row 0 is NULL, the others are distinct, and a row's number means
 	// the same in every vector with that name.
 	Shared uint64
+
+	recoder *recoder // of a Bitmap being built from several dictionaries
 }
 
 // Coded returns the vector whose row i is dict's row codes[i].
@@ -140,7 +142,7 @@ func (v *Vector) Size() int {
 	if v == nil || v.Shared != 0 {
 		return 0
 	}
-	return int(unsafe.Sizeof(*v)) + v.Dict.Size() + v.Elems.Size() + v.Sets.Size() +
+	return int(unsafe.Sizeof(*v)) + v.Dict.Size() + v.Elems.Size() + v.Sets.Size() + v.recoder.size() +
 		cap(v.Nulls) + cap(v.Bytes) + 4*(cap(v.Codes)+cap(v.Offsets)) + 8*(cap(v.Ints)+cap(v.Floats)) +
 		cap(v.Spans)*int(unsafe.Sizeof(Span{})) + cap(v.Wide)*int(unsafe.Sizeof(apd.Decimal{}))
 }

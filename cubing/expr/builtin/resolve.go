@@ -135,7 +135,7 @@ func (f *Func) accepts(args []vector.Type) (common vector.Type, ok bool) {
 		switch p := f.param(i); {
 		case p.Elem == commonKind:
 			common, ok = Common(common, arg.Elem.Type())
-			ok, inArray = ok && widens(arg.Kind, vector.Array), true
+			ok, inArray = ok && widens(arg.Kind, p.Kind), true
 		case p.Kind == commonKind:
 			common, ok = Common(common, vector.Type{Kind: arg.Kind, Elem: arg.Elem})
 		case p.Kind == scalarKind:
