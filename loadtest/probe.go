@@ -29,6 +29,8 @@ const (
 type probe struct {
 	partitionOf []int
 	before      tally
+	// polls times the probe's own query. Only watch adds to it.
+	polls *latencies
 
 	mu         sync.Mutex
 	partitions []progress
@@ -52,6 +54,7 @@ func newProbe(f *feed.Feed, beforeByCountry tally) *probe {
 	return &probe{
 		partitionOf: f.PartitionOf,
 		before:      beforeByCountry,
+		polls:       newLatencies(),
 		partitions:  make([]progress, f.Partitions),
 		freshness:   newLatencies(),
 	}
@@ -106,12 +109,13 @@ func (p *probe) watch(ctx context.Context, c cube, produced <-chan struct{}) err
 	ticker := time.NewTicker(probeEvery)
 	defer ticker.Stop()
 	for moved := time.Now(); ; <-ticker.C {
-		last := closed(produced)
+		last, asked := closed(produced), time.Now()
 		rows, err := c.query(ctx, api.Query{SQL: probeSQL})
 		arrived := time.Now()
 		if err != nil {
 			return err
 		}
+		p.polls.add(arrived.Sub(asked), 1)
 		visible, err := p.byPartition(rows)
 		if err != nil {
 			return err

@@ -29,7 +29,9 @@ type Report struct {
 
 	// Freshness runs from an event's acknowledgement to the arrival of the
 	// first answer that includes it.
-	Freshness        Latency        `json:"freshness"`
+	Freshness Latency `json:"freshness"`
+	// Probe is the latency of the query that measures Freshness, and is part of it.
+	Probe            Latency        `json:"probe"`
 	Queries          []QueryLatency `json:"queries"`
 	QueriesPerSecond float64        `json:"queries_per_second"`
 	// VerifiedGroups is how many groups had their rows, sum and users checked.
@@ -68,7 +70,7 @@ func (r *Report) String() string {
 
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "ms\t%11s%9s%9s%9s%9s\n", "count", "p50", "p90", "p99", "max")
-	for _, q := range append([]QueryLatency{{"freshness", r.Freshness}}, r.Queries...) {
+	for _, q := range append([]QueryLatency{{"freshness", r.Freshness}, {"freshness probe", r.Probe}}, r.Queries...) {
 		fmt.Fprintf(table, "%s\t%11s%9.2f%9.2f%9.2f%9.2f\n", q.Name, humanize.Comma(q.Count), q.P50, q.P90, q.P99, q.Max)
 	}
 	_ = table.Flush() // a strings.Builder cannot fail

@@ -134,7 +134,7 @@ func (r *run) measure(ctx context.Context) (*Report, error) {
 	}
 
 	report.EventsPerSecond = float64(report.Events) / report.Seconds
-	report.Freshness = probe.freshness.summary()
+	report.Freshness, report.Probe = probe.freshness.summary(), probe.polls.summary()
 	report.Queries = mix.summary()
 	for _, q := range report.Queries {
 		report.QueriesPerSecond += float64(q.Count) / report.Seconds

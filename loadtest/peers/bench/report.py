@@ -104,11 +104,12 @@ class Report:
             f"Beside {FRESHNESS_CLIENTS} clients that pause {FRESHNESS_PAUSE}": self.own.freshness_load,
         }
         return _table(
-            ["Freshness, ms", "p50", "p90", "p99", "max", "events/s"],
+            ["Freshness, ms", "p50", "p90", "p99", "max", "p99 of the probe", "events/s"],
             [
                 [
                     name,
                     *(load["freshness"][f"{at}_ms"] for at in ("p50", "p90", "p99", "max")),
+                    load["probe"]["p99_ms"],
                     load["events_per_second"],
                 ]
                 for name, load in loads.items()
