@@ -85,11 +85,11 @@ func findState(cube *model.Cube, want measure.Aggregate) (state int, filter *exp
 			continue
 		}
 		branches := stored.Branches()
-		if len(branches) != 1 || !expr.Equal(branches[0].Arg, want.Arg) {
+		if len(branches) != 1 || !expr.Equal(branches[0].Arg, want.Arg) || !slices.EqualFunc(stored.More, want.More, expr.Equal) {
 			continue
 		}
 		rest, ok := without(expr.Conjuncts(want.Filter), expr.Conjuncts(branches[0].Filter))
-		if ok && (state == none || len(rest) < len(left)) {
+		if ok && (state == none || len(rest) < len(left) || len(rest) == len(left) && stored.Func == want.Func) {
 			state, left = i, rest
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"livecube/cubing/calendar"
 	"livecube/cubing/expr"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
@@ -28,29 +27,8 @@ func (c *Call) Value(parts []*expr.Expr) (*expr.Expr, error) {
 	return c.finish(parts)
 }
 
-// arguments are what a definition is called with.
-type arguments struct {
-	values   []*expr.Expr // none for (*)
-	distinct bool
-	zone     *calendar.Zone
-}
-
-// only returns the argument if there is just one and it has one of the kinds,
-// or any kind if none is given.
-func (a arguments) only(kinds ...vector.Kind) *expr.Expr {
-	if len(a.values) != 1 || len(kinds) > 0 && !slices.Contains(kinds, a.values[0].Type.Kind) {
-		return nil
-	}
-	return a.values[0]
-}
-
-// part applies f to arg, or to its distinct values if the call says so.
-func (a arguments) part(f *Func, arg *expr.Expr) Aggregate {
-	if a.distinct && !f.IgnoresRepeats {
-		f = distinctOf[f]
-	}
-	return Aggregate{Func: f, Arg: arg}
-}
+// single makes a call whose value is the result of one part.
+func single(part Aggregate) *Call { return &Call{Parts: []Aggregate{part}} }
 
 // definition returns nil if the function takes no such arguments.
 type definition func(args arguments) (*Call, error)
@@ -64,13 +42,28 @@ func define(d definition, names ...string) {
 	}
 }
 
-// unbuilt lists PostgreSQL's and the interface's other aggregates, so that
-// calling one gives the right message.
-var unbuilt = strings.Fields(`array_agg string_agg json_agg jsonb_agg json_object_agg jsonb_object_agg any_value
-	bit_and bit_or bit_xor stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop covar_samp
-	regr_slope regr_intercept regr_r2 regr_count regr_avgx regr_avgy regr_sxx regr_sxy regr_syy mode
-	percentile_cont percentile_disc percentile_approx approx_count_distinct intersect_count intersect_value
-	bitmap_agg bitmap_union bitmap_intersect window_funnel`)
+// defineWithinGroup defines an aggregate that takes its values from WITHIN GROUP.
+func defineWithinGroup(d definition, name string) {
+	define(d, name)
+	orderedSets[name] = true
+}
+
+var orderedSets = map[string]bool{}
+
+// defineSimple defines an aggregate that is a Func of one argument of some kinds.
+func defineSimple(f *Func, kinds []vector.Kind, names ...string) {
+	define(func(args arguments) (*Call, error) {
+		arg := args.only(kinds...)
+		if arg == nil {
+			return nil, nil
+		}
+		return single(args.part(f, arg)), nil
+	}, names...)
+}
+
+// unbuilt lists PostgreSQL's other aggregates, so that calling one gives the
+// right message.
+var unbuilt = strings.Fields(`json_agg jsonb_agg json_object_agg jsonb_object_agg xmlagg range_agg range_intersect_agg`)
 
 func nameOf(call *ast.FuncCall) string {
 	names := call.Funcname
@@ -104,29 +97,28 @@ func bind(b *expr.Binder, node *ast.FuncCall) (*Call, error) {
 	switch {
 	case definitions[name] == nil:
 		return nil, fault.New(fault.NotSupported, "the aggregate %s is not supported yet", name)
-	case node.AggWithinGroup:
+	case node.AggWithinGroup && !orderedSets[name]:
 		return nil, fault.New(fault.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", name)
-	case len(node.AggOrder) > 0:
-		return nil, fault.New(fault.NotSupported, "ORDER BY inside %s is not supported yet", name)
-	case len(node.Args) == 0 && !node.AggStar:
+	case orderedSets[name] && !node.AggWithinGroup:
+		return nil, fault.New(fault.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", name)
+	case orderedSets[name] && node.Over != nil:
+		return nil, fault.New(fault.NotSupported, "OVER is not supported for ordered-set aggregate %s", name)
+	case len(node.Args) == 0 && !node.AggStar && !orderedSets[name]:
 		return nil, fault.New(fault.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", name)
 	}
-	args := arguments{distinct: node.AggDistinct, zone: b.Zone}
-	types := make([]string, len(node.Args))
-	for i, arg := range node.Args {
-		bound, err := b.Bind(arg)
-		if err != nil {
-			return nil, err
-		}
-		args.values, types[i] = append(args.values, expr.Resolved(bound)), bound.Type.Kind.String()
+	args, err := bindArguments(b, node)
+	if err != nil {
+		return nil, err
+	}
+	if args.distinct && slices.ContainsFunc(args.values, isBitmap) && !strings.HasPrefix(name, "bitmap_") {
+		return nil, errBitmapKey
 	}
 	call, err := definitions[name](args)
 	if err != nil {
 		return nil, err
 	}
 	if call == nil {
-		return nil, fault.New(fault.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(types, ", ")).
-			WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+		return nil, args.mismatch(name)
 	}
 	var filter *expr.Expr
 	if node.AggFilter != nil {

@@ -11,10 +11,15 @@ var Count = &Func{
 
 func init() {
 	define(func(args arguments) (*Call, error) {
-		if len(args.values) > 1 {
+		switch {
+		case args.row && args.distinct:
+			return single(distinctRows(args.values)), nil
+		case args.row: // a row is never NULL, even if its fields are
+			return single(Aggregate{Func: Count}), nil
+		case len(args.values) > 1:
 			return nil, nil
 		}
-		return &Call{Parts: []Aggregate{args.part(Count, args.only())}}, nil
+		return single(args.part(Count, args.only())), nil
 	}, "count")
 }
 

@@ -38,6 +38,12 @@ func (t *total) add(low uint64, high int64) {
 	t.high += high + int64(carry)
 }
 
+func (t *total) addTimes(x, weight int64) {
+	high, low := bits.Mul64(uint64(x), uint64(weight))
+	t.add(low, int64(high)-x>>63&weight) // the unsigned product, corrected for x's sign
+	t.terms++
+}
+
 func (t *total) fits() bool { return t.high == int64(t.low)>>63 }
 
 func (s *exactSum) Grow(groups int) { s.groups = groups }
@@ -67,10 +73,7 @@ func (s *exactSum) Add(groups []uint32, in Input) error {
 	case in.Weights != nil:
 		for i, x := range values {
 			if v.Nulls == nil || !v.Nulls[i] {
-				weight, t := in.Weights[i], &totals[groups[i]]
-				high, low := bits.Mul64(uint64(x), uint64(weight))
-				t.add(low, int64(high)-x>>63&weight) // the unsigned product, corrected for x's sign
-				t.terms++
+				totals[groups[i]].addTimes(x, in.Weights[i])
 			}
 		}
 	case v.Nulls != nil:

@@ -18,33 +18,20 @@ func extremeFunc(format string, sign int) *Func {
 		IgnoresRepeats: true,
 		result:         sameType,
 		newAccumulator: func(arg vector.Type) Accumulator {
-			values := vector.New(arg, 0)
-			narrow := arg.Kind != vector.Numeric || arg.Precision > 0 && arg.Precision <= vector.NarrowPrecision
-			if values.Holder() == vector.InInts && narrow {
+			if fitsKey(arg) && arg.Kind != vector.Float8 { // a key has no room for the sign of zero
 				return &intExtreme{typ: arg, flip: int64(sign >> 1)}
 			}
-			values.AppendNull()
-			return &anyExtreme{sign: sign, values: values}
+			return &anyExtreme{sign: sign, values: vector.Null(arg)}
 		},
 	}
 }
 
 func init() {
 	ordered := append([]vector.Kind{vector.Text, vector.Date, vector.Timestamp, vector.Timestamptz, vector.Interval, vector.Array}, numbers...)
-	defineExtreme(Min, ordered, "min")
-	defineExtreme(Max, ordered, "max")
-	defineExtreme(Min, []vector.Kind{vector.Bool}, "bool_and", "every")
-	defineExtreme(Max, []vector.Kind{vector.Bool}, "bool_or")
-}
-
-func defineExtreme(f *Func, kinds []vector.Kind, names ...string) {
-	define(func(args arguments) (*Call, error) {
-		arg := args.only(kinds...)
-		if arg == nil {
-			return nil, nil
-		}
-		return &Call{Parts: []Aggregate{args.part(f, arg)}}, nil
-	}, names...)
+	defineSimple(Min, ordered, "min")
+	defineSimple(Max, ordered, "max")
+	defineSimple(Min, []vector.Kind{vector.Bool}, "bool_and", "every")
+	defineSimple(Max, []vector.Kind{vector.Bool}, "bool_or")
 }
 
 // intExtreme keeps maxima. For minima it flips every bit, which reverses the order.
@@ -66,13 +53,10 @@ func (e *intExtreme) Grow(groups int) {
 func (e *intExtreme) Size() int { return 9 * cap(e.best) }
 
 func (e *intExtreme) Add(groups []uint32, in Input) error {
-	v := in.Values.Flatten(in.Arena)
-	if v.Wide != nil {
-		v = v.Clone() // narrows values that fit, as these do by their type
-	}
+	keys, nulls := keysOf(in.Values, in.Arena)
 	best, seen := e.best, e.seen
-	for i, x := range v.Ints[:len(groups)] {
-		if v.Nulls == nil || !v.Nulls[i] {
+	for i, x := range keys[:len(groups)] {
+		if nulls == nil || !nulls[i] {
 			group := groups[i]
 			best[group], seen[group] = max(best[group], x^e.flip), true
 		}
@@ -88,9 +72,7 @@ func (e *intExtreme) State() (*vector.Vector, error) {
 	for group, seen := range e.seen {
 		e.best[group] = (e.best[group] ^ e.flip) * int64(vector.Bit(seen)) // 0 packs well under a NULL
 	}
-	v := vector.OfInts(e.typ, e.best...)
-	v.Nulls = nullsWhere(v.Len, func(group int) bool { return !e.seen[group] })
-	return v, nil
+	return valuesOf(e.typ, e.best, unseen(e.seen)), nil
 }
 
 // anyExtreme copies each value that beats its group's best so far.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"livecube/cubing/expr"
 	"livecube/cubing/idset"
@@ -42,6 +43,13 @@ type Input struct {
 	Arena    *vector.Arena
 }
 
+func (in *Input) weight(row int) int64 {
+	if in.Weights == nil {
+		return 1
+	}
+	return in.Weights[row]
+}
+
 // finisher is an Accumulator whose result is not its state.
 type finisher interface {
 	finish(ctx context.Context) (*vector.Vector, error)
@@ -75,7 +83,8 @@ func Absorb(dst, src Accumulator, groups []uint32) error {
 
 // Func is one kind of state.
 type Func struct {
-	// format shows a call, given its arguments.
+	// format shows a call, given its list of arguments, or each of them if its
+	// verbs have indexes. Funcs that have the same format are the same.
 	format string
 	// IgnoresRepeats says that a row counts the same however often it occurs.
 	IgnoresRepeats bool
@@ -114,10 +123,14 @@ func (a Aggregate) Type() vector.Type { return a.Func.result(a.argType()) }
 
 // StateType returns the type of the state.
 func (a Aggregate) StateType() vector.Type {
-	if a.Func.state == nil {
-		return a.Type()
+	if a.Func.state != nil {
+		return a.Func.state(a.argType())
 	}
-	return a.Func.state(a.argType())
+	// A cast can make a NaN, which no stored column has and Parquet's decimals lack.
+	if a.argType().Kind == vector.Numeric && a.Arg.Op != expr.OpColumn && a.Type().Kind == vector.Numeric {
+		return vector.Numeric.Type()
+	}
+	return a.Type()
 }
 
 // Storable says why a cannot be a cube's measure, if it cannot.
@@ -129,6 +142,12 @@ func (a Aggregate) Storable() error {
 		return fault.New(fault.NotSupported, "%s cannot be a measure: a cube cannot store values of type %s", a, a.StateType())
 	}
 	return nil
+}
+
+func neverStored(reason string) func(*expr.Expr) error {
+	return func(*expr.Expr) error {
+		return fault.New(fault.InvalidDefinition, "this aggregate cannot be a measure, because %s", reason)
+	}
 }
 
 // Exprs points to the expressions in a. Some may be nil.
@@ -154,21 +173,25 @@ func (a Aggregate) String() string { return a.show((*expr.Expr).String) }
 
 // Equal reports whether two aggregates are the same.
 func (a Aggregate) Equal(b Aggregate) bool {
-	return a.Func == b.Func && expr.Equal(a.Arg, b.Arg) && expr.Equal(a.Filter, b.Filter) && slices.EqualFunc(a.More, b.More, expr.Equal)
+	return a.Func.format == b.Func.format && expr.Equal(a.Arg, b.Arg) && expr.Equal(a.Filter, b.Filter) && slices.EqualFunc(a.More, b.More, expr.Equal)
 }
 
 // Key is equal for aggregates that are the same.
 func (a Aggregate) Key() string { return a.show((*expr.Expr).Key) }
 
 func (a Aggregate) show(text func(*expr.Expr) string) string {
-	arg := "*"
+	list := "*"
 	if a.Arg != nil {
-		arg = text(a.Arg)
+		list = text(a.Arg)
 	}
+	args := []any{list}
 	for _, more := range a.More {
-		arg += ", " + text(more)
+		list, args = list+", "+text(more), append(args, text(more))
 	}
-	call := fmt.Sprintf(a.Func.format, arg)
+	if !strings.Contains(a.Func.format, "%[") {
+		args = []any{list}
+	}
+	call := fmt.Sprintf(a.Func.format, args...)
 	if a.Filter != nil {
 		call += " FILTER (WHERE " + text(a.Filter) + ")"
 	}
@@ -188,6 +211,11 @@ func bigint(vector.Type) vector.Type { return vector.Int8.Type() }
 
 // grown returns values with zeros appended up to length n.
 func grown[T any](values []T, n int) []T { return append(values, make([]T, n-len(values))...) }
+
+// unseen returns the Nulls of a vector whose row i has a value if seen[i].
+func unseen(seen []bool) []bool {
+	return nullsWhere(len(seen), func(i int) bool { return !seen[i] })
+}
 
 // nullsWhere returns the Nulls of a vector of n rows.
 func nullsWhere(n int, isNull func(i int) bool) []bool {

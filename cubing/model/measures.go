@@ -70,7 +70,7 @@ func (b *builder) notAnAggregate(sql string) error {
 	if fault.Is(err, fault.UndefinedFunction) || fault.Is(err, fault.NotSupported) {
 		return err
 	}
-	return fault.New(fault.InvalidDefinition, "a measure must be one call of count, sum, avg, min or max").
+	return fault.New(fault.InvalidDefinition, "a measure must be one call of an aggregate, such as count, sum or max").
 		WithHint("List each aggregate by itself; queries can then combine them, as in sum(a) / sum(b).")
 }
 
@@ -82,7 +82,5 @@ func (b *builder) addState(a measure.Aggregate) {
 }
 
 func (c *Cube) hasState(a measure.Aggregate) bool {
-	return slices.ContainsFunc(c.States, func(s State) bool {
-		return s.Func == a.Func && expr.Equal(s.Arg, a.Arg) && expr.Equal(s.Filter, a.Filter)
-	})
+	return slices.ContainsFunc(c.States, func(s State) bool { return s.Equal(a) })
 }

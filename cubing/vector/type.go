@@ -21,12 +21,14 @@ const (
 	Interval                // Spans
 	Array                   // Offsets and Elems; one dimension
 	Bitmap                  // Sets, whose codes are rows of Elems
+	Blob                    // Offsets and Bytes: the encoded state of an aggregate, never a value that a query shows
 )
 
 var kindNames = [...]string{
 	Unknown: "unknown", Bool: "boolean", Int2: "smallint", Int4: "integer", Int8: "bigint",
 	Numeric: "numeric", Float8: "double precision", Text: "text", Date: "date",
 	Timestamp: "timestamp", Timestamptz: "timestamptz", Interval: "interval", Array: "array", Bitmap: "bitmap",
+	Blob: "aggregate state",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -69,6 +71,12 @@ func (t Type) String() string {
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
 	}
 	return t.Kind.String()
+}
+
+// HasSpellings reports whether values that are equal can show differently, as
+// 1.0 and 1.00 do.
+func (t Type) HasSpellings() bool {
+	return t.Kind == Numeric && t.Precision == 0 || t.Kind == Float8 || t.Kind == Interval || t.Kind == Array
 }
 
 // Span is a PostgreSQL interval.

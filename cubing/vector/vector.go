@@ -166,7 +166,7 @@ func (v *Vector) Holder() Holder {
 	switch v.Type.Kind {
 	case Float8:
 		return InFloats
-	case Text, Unknown:
+	case Text, Unknown, Blob:
 		return InBytes
 	case Interval:
 		return InSpans

@@ -1,5 +1,12 @@
 package format
 
+import (
+	"github.com/cockroachdb/apd/v3"
+
+	"livecube/cubing/vector"
+	"livecube/internal/fault"
+)
+
 const (
 	// computeRows is how many rows of a computed column are evaluated at once.
 	computeRows = 1024
@@ -30,6 +37,9 @@ func (b *builder) compute(index, from, to, step int) {
 		hi := min(lo+step, to)
 		b.arena.Reset()
 		result, err := column.Computed.Eval(b.batch.Slice(lo, hi), &b.arena)
+		if err == nil && column.Type.Precision > 0 && hasNaN(result) {
+			err = fault.New(fault.NumericOutOfRange, "NaN cannot be stored as %s", column.Type)
+		}
 		switch {
 		case err == nil:
 			out.AppendAll(result)
@@ -40,4 +50,18 @@ func (b *builder) compute(index, from, to, step int) {
 			b.refuse(lo, inColumn(column.Name, err))
 		}
 	}
+}
+
+// hasNaN reports whether decimals include a NaN, which Parquet's lack.
+func hasNaN(v *vector.Vector) bool {
+	for i := range v.Len {
+		flat, row := v.Resolve(i)
+		if flat.Wide == nil {
+			return false
+		}
+		if !flat.IsNull(row) && flat.Wide[row].Form == apd.NaN {
+			return true
+		}
+	}
+	return false
 }

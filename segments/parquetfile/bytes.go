@@ -53,6 +53,10 @@ func (e *encoder) prepareArrays(v *vector.Vector, appendRow func(dst []byte, fla
 	return &column{present: present, count: len(a.offsets) - 1, bytes: len(a.data), layouts: layouts}, nil
 }
 
+func appendBytes(dst []byte, flat *vector.Vector, row int) ([]byte, error) {
+	return append(dst, flat.Text(row)...), nil
+}
+
 func (e *encoder) prepareSets(v *vector.Vector) (*column, error) {
 	return e.prepareArrays(v, func(dst []byte, flat *vector.Vector, row int) ([]byte, error) {
 		return flat.Sets.At(row).AppendBinary(dst)
@@ -64,9 +68,7 @@ func (e *encoder) prepareText(v *vector.Vector) (*column, error) {
 	if c := e.prepareCodedText(v); c != nil {
 		return c, nil
 	}
-	c, err := e.prepareArrays(v, func(dst []byte, flat *vector.Vector, row int) ([]byte, error) {
-		return append(dst, flat.Text(row)...), nil
-	})
+	c, err := e.prepareArrays(v, appendBytes)
 	if err == nil {
 		c.boundTexts(c.count, e.text.at)
 	}

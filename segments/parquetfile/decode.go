@@ -43,10 +43,10 @@ func (d *decoder) column(field Field) (v *vector.Vector, err error) {
 	switch field.class() {
 	case idCodes:
 		return d.readIDs(field.IDs)
-	case texts:
-		return d.readText()
+	case texts, blobs:
+		return d.readText(field.Type)
 	case numerics:
-		if v, err = d.readText(); err != nil {
+		if v, err = d.readText(vector.Text.Type()); err != nil {
 			return nil, err
 		}
 		return numericsFromText(v)
@@ -160,9 +160,9 @@ func (d *decoder) readIDs(ids *vector.Vector) (*vector.Vector, error) {
 }
 
 // readText reads a column of byte arrays, as coded text if it has a dictionary.
-func (d *decoder) readText() (*vector.Vector, error) {
+func (d *decoder) readText(t vector.Type) (*vector.Vector, error) {
 	var codes []uint32
-	values := vector.New(vector.Text.Type(), 0)
+	values := vector.New(t, 0)
 	err := d.scan(func(p page) (err error) {
 		switch {
 		case p.isDictionary:
@@ -215,6 +215,7 @@ func (d *decoder) appendCodes(codes []uint32, p page, entries int) ([]uint32, er
 
 func (d *decoder) readSets(field Field) (*vector.Vector, error) {
 	v := &vector.Vector{Type: field.Type, Len: d.rows, Elems: field.IDs}
+	v.Sets.Grow(d.rows, 0)
 	skipNulls := func() {
 		for row := v.Sets.Len(); row < len(d.present) && d.present[row] == 0; row++ {
 			v.Sets.Append(idset.Set{})
@@ -222,6 +223,9 @@ func (d *decoder) readSets(field Field) (*vector.Vector, error) {
 	}
 	err := d.scan(func(p page) error {
 		stored, err := d.arrays(p)
+		if err == nil {
+			v.Sets.GrowStored(p.count, stored.at)
+		}
 		for i := 0; i < p.count && err == nil; i++ {
 			skipNulls()
 			err = v.Sets.AppendStored(stored.at(i), field.IDs.Len)

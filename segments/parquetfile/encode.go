@@ -159,6 +159,8 @@ func (e *encoder) prepare(field Field, v *vector.Vector) (*column, error) {
 		return e.prepareText(v)
 	case numerics:
 		return e.prepareText(numericsToText(v))
+	case blobs:
+		return e.prepareArrays(v, appendBytes)
 	case sets:
 		return e.prepareSets(v)
 	case decimals64, decimals128:

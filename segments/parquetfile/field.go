@@ -50,18 +50,19 @@ const (
 	numerics          // BYTE_ARRAY: unconstrained numbers, as text
 	texts             // BYTE_ARRAY
 	sets              // BYTE_ARRAY, in idset's stored form
+	blobs             // BYTE_ARRAY
 )
 
 var physicalTypes = [...]format.Type{
 	idCodes: format.Int32, booleans: format.Boolean, ints32: format.Int32, ints64: format.Int64,
 	doubles: format.Double, decimals64: format.Int64, decimals128: format.FixedLenByteArray,
-	numerics: format.ByteArray, texts: format.ByteArray, sets: format.ByteArray,
+	numerics: format.ByteArray, texts: format.ByteArray, sets: format.ByteArray, blobs: format.ByteArray,
 }
 
 var classes = map[vector.Kind]class{
 	vector.Bool: booleans, vector.Int2: ints32, vector.Int4: ints32, vector.Date: ints32,
 	vector.Int8: ints64, vector.Timestamp: ints64, vector.Timestamptz: ints64,
-	vector.Float8: doubles, vector.Numeric: numerics, vector.Text: texts, vector.Bitmap: sets,
+	vector.Float8: doubles, vector.Numeric: numerics, vector.Text: texts, vector.Bitmap: sets, vector.Blob: blobs,
 }
 
 func (f Field) class() class {
