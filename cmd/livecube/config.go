@@ -96,6 +96,16 @@ func parseSetting(name string, value ast.Node, flags map[string]*kong.Flag) (str
 		nearest, _ := fault.Nearest(name, slices.Sorted(maps.Keys(flags)))
 		return "", fault.New(fault.InvalidParameter, "unknown key %q", name).WithHint("the nearest valid one is %q", nearest)
 	}
+	if list, ok := value.(*ast.SequenceNode); ok && flag.IsSlice() {
+		texts := make([]string, len(list.Values))
+		for i, element := range list.Values {
+			var err error
+			if texts[i], err = parseSetting(name, element, flags); err != nil {
+				return "", err
+			}
+		}
+		return kong.JoinEscaped(texts, flag.Tag.Sep), nil
+	}
 	switch value.(type) {
 	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
 	default:

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"livecube/internal/node"
+	"livecube/internal/secret"
 	"livecube/segments"
 )
 
@@ -39,6 +40,8 @@ type serveCommand struct {
 	SealRows     int           `default:"${seal_rows}" help:"Seal the rows in memory when there are this many."`
 	CompactAfter time.Duration `default:"${compact_after}" help:"Compact sealed rows to Parquet when the oldest has waited this long."`
 	CompactRows  int           `default:"${compact_rows}" help:"Compact sealed rows to Parquet when there are this many."`
+	SecretEnv    []string      `placeholder:"NAME" help:"The variables that cube files may name as secrets."`
+	SecretDir    []string      `placeholder:"DIR" help:"The folders whose files cube files may name as secrets."`
 	LogLevel     slog.Level    `default:"info" help:"debug, info, warn or error."`
 	LogFormat    string        `default:"text" enum:"text,json" help:"text or json. Logs go to standard error."`
 	Config       configFile    `placeholder:"FILE" help:"A YAML file of these flags. Flags and variables override it."`
@@ -56,7 +59,7 @@ func (c *serveCommand) Run() error {
 	n, err := node.Start(ctx, node.Config{
 		Data: c.Data, Listen: c.Listen, Zone: c.Zone, Memory: int64(c.Memory), QueryTimeout: c.QueryTimeout,
 		SealAfter: c.SealAfter, SealRows: c.SealRows, CompactAfter: c.CompactAfter, CompactRows: c.CompactRows,
-		Version: version(), Log: newLogger(c.LogLevel, c.LogFormat),
+		Version: version(), Log: newLogger(c.LogLevel, c.LogFormat), Secrets: secret.Reader{Env: c.SecretEnv, Dirs: c.SecretDir},
 	})
 	if err != nil {
 		return err

@@ -40,6 +40,8 @@ type Cube struct {
 	States []State
 	// Cuboids lists the explicit cuboids and the expanded lattices, once each.
 	Cuboids []Shape
+	// Secrets lists all that the file names.
+	Secrets []Secret
 }
 
 // Source is the stream that feeds a cube.

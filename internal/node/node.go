@@ -21,6 +21,7 @@ import (
 	"livecube/internal/fault"
 	"livecube/internal/memory"
 	"livecube/internal/objstore"
+	"livecube/internal/secret"
 	"livecube/segments"
 	"livecube/serving/engine"
 	"livecube/serving/httpapi"
@@ -36,6 +37,8 @@ type Config struct {
 	SealRows, CompactRows                 int
 	Version                               string
 	Log                                   *slog.Logger
+	// Secrets lists the variables and folders that cube files may name.
+	Secrets secret.Reader
 }
 
 // Defaults of Config.
