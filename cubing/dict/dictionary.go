@@ -5,6 +5,7 @@ package dict
 import (
 	"bytes"
 	"hash/maphash"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 
@@ -23,7 +24,11 @@ type Dictionary struct {
 
 	scratch     []byte
 	translation translation
+	readOnly    bool
 }
+
+// absent is the code that a read-only dictionary gives a value that it lacks.
+const absent = math.MaxUint32 - 1
 
 // The seeds keep users' data from choosing its collisions.
 var (
@@ -111,7 +116,7 @@ func (d *Dictionary) internRow(flat *vector.Vector, row int) uint32 {
 	default:
 		d.scratch = flat.AppendKey(d.scratch[:0], row)
 		hash = hashBytes(d.scratch)
-		if code, slot = d.findBytes(d.scratch, hash); code == 0 {
+		if code, slot = d.findBytes(d.scratch, hash); code == 0 && !d.readOnly {
 			d.keys.AppendText(d.scratch)
 		}
 	}
@@ -151,6 +156,9 @@ func (d *Dictionary) findBytes(key []byte, hash uint32) (code uint32, slot int) 
 }
 
 func (d *Dictionary) add(flat *vector.Vector, row int, hash uint32, slot int) uint32 {
+	if d.readOnly {
+		return absent
+	}
 	code := uint32(d.values.Len)
 	d.values.AppendFrom(flat, row)
 	d.slots[slot] = uint64(hash)<<32 | uint64(code)

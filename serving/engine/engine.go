@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
 	"livecube/cubing/calendar"
@@ -62,7 +64,6 @@ func (e *Engine) run(ctx context.Context, query api.Query, result api.ResultWrit
 	if err != nil {
 		return err
 	}
-	statement.Optimise()
 	if stats.Behind, err = tables.await(ctx, query.Consistency); err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (e *Engine) run(ctx context.Context, query api.Query, result api.ResultWrit
 	read := execution.Stats()
 	stats.Cuboids, stats.Cells, stats.DetailRows = read.Cuboids, read.Cells, read.DetailRows
 	if statement.Explain {
-		return explain(ctx, execution, statement.Analyze, session.Zone, result)
+		return explain(ctx, execution, statement, session.Zone, result)
 	}
 	types := make([]vector.Type, len(statement.Outputs))
 	for i, output := range statement.Outputs {
@@ -108,9 +109,13 @@ func (e *Engine) session(query api.Query, tables sql.Catalog) (session sql.Sessi
 	return session, err
 }
 
-func explain(ctx context.Context, execution *exec.Execution, analyze bool, zone *calendar.Zone, result api.ResultWriter) error {
+func explain(ctx context.Context, execution *exec.Execution, statement *sql.Statement, zone *calendar.Zone, result api.ResultWriter) error {
 	lines := execution.Explain()
-	if analyze {
+	if statement.Verbose {
+		rules := slices.Compact(slices.Sorted(slices.Values(execution.Rules)))
+		lines = append(lines, "Rules: "+strings.Join(rules, ", "))
+	}
+	if statement.Analyze {
 		rows, started := 0, time.Now()
 		err := execution.Run(ctx, func(batch *vector.Batch) error {
 			rows += batch.Len

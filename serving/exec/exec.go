@@ -32,25 +32,47 @@ type sink func(worker int, batch *vector.Batch, arena *vector.Arena) error
 
 // Execution is one run of a query.
 type Execution struct {
-	env   Env
-	query *plan.Query
-	scans map[*plan.Scan]*cuboid.Scan
+	env     Env
+	query   *plan.Query
+	scans   map[*plan.Scan]*cuboid.Scan
+	commons map[*plan.Common]*vector.Batch
+	// peeked are the plans that the optimiser ran, and Rules those that it applied.
+	peeked []plan.Node
+	Rules  []string
 }
 
-// Prepare chooses what each scan reads.
+// Prepare optimises a query, and chooses what each scan reads.
 func Prepare(ctx context.Context, query *plan.Query, env Env) (*Execution, error) {
-	x := &Execution{env: env, query: query, scans: map[*plan.Scan]*cuboid.Scan{}}
-	return x, x.prepareScans(ctx, query.Root)
+	x := &Execution{env: env, query: query, scans: map[*plan.Scan]*cuboid.Scan{}, commons: map[*plan.Common]*vector.Batch{}}
+	x.Rules = query.Optimise(func(root plan.Node, cols []*expr.Expr) (*vector.Batch, error) {
+		if err := x.prepareAll(ctx, root); err != nil {
+			return nil, err
+		}
+		x.peeked = append(x.peeked, root)
+		return x.collect(ctx, root, cols)
+	}, !env.DetailOnly)
+	return x, x.prepareAll(ctx, query.Root)
+}
+
+func (x *Execution) prepareAll(ctx context.Context, root plan.Node) error {
+	for _, c := range plan.Commons(root) {
+		if x.commons[c] == nil {
+			if err := x.prepareScans(ctx, c.Root); err != nil {
+				return err
+			}
+		}
+	}
+	if err := x.prepareScans(ctx, root); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
 }
 
 // Run hands emit the result, one batch at a time, with a column for each output.
 func (x *Execution) Run(ctx context.Context, emit func(*vector.Batch) error) error {
 	var mu sync.Mutex
 	return x.run(ctx, x.query.Root, func(_ int, batch *vector.Batch, _ *vector.Arena) error {
-		out := &vector.Batch{Len: batch.Len, Cols: make([]*vector.Vector, len(x.query.Outputs))}
-		for i, col := range x.query.Outputs {
-			out.Cols[i] = batch.Cols[col.Index]
-		}
+		out := picked(batch, x.query.Outputs)
 		mu.Lock()
 		defer mu.Unlock()
 		return emit(out)
@@ -78,6 +100,16 @@ func (x *Execution) run(ctx context.Context, node plan.Node, emit sink) error {
 		return x.window(ctx, n, emit)
 	case *plan.Expand:
 		return x.expand(ctx, n, emit)
+	case *plan.Join:
+		return x.join(ctx, n, emit)
+	case *plan.Union:
+		return x.union(ctx, n, emit)
+	case *plan.Shared:
+		return x.shared(ctx, n, emit)
+	case *plan.Unpack:
+		return x.unpack(ctx, n, emit)
+	case *plan.ByID:
+		return x.byID(ctx, n, emit)
 	case *plan.Limit:
 		return x.limit(ctx, n, emit)
 	}
@@ -91,6 +123,15 @@ func (x *Execution) batch(rows int, cols []*expr.Expr, values []*vector.Vector) 
 		batch.Cols[col.Index] = values[i]
 	}
 	return batch
+}
+
+// picked returns a batch of just some columns, in order.
+func picked(batch *vector.Batch, cols []*expr.Expr) *vector.Batch {
+	out := &vector.Batch{Len: batch.Len, Cols: make([]*vector.Vector, len(cols))}
+	for i, col := range cols {
+		out.Cols[i] = batch.Cols[col.Index]
+	}
+	return out
 }
 
 // serve emits rows that an operator holds: in the given order from one worker,
@@ -136,10 +177,18 @@ func (x *Execution) Stats() Stats {
 
 // Explain shows the plan, with what each scan reads and why.
 func (x *Execution) Explain() []string {
-	return plan.Explain(x.query.Root, func(node plan.Node) []string {
-		if scan, ok := node.(*plan.Scan); ok {
+	notes := func(node plan.Node) []string {
+		if scan, ok := node.(*plan.Scan); ok && x.scans[scan] != nil {
 			return x.scans[scan].Explain()
 		}
 		return nil
-	})
+	}
+	lines := plan.Explain(x.query.Root, notes)
+	for _, root := range x.peeked {
+		lines = append(lines, "While planning:")
+		for _, line := range plan.Explain(root, notes) {
+			lines = append(lines, "  "+line)
+		}
+	}
+	return lines
 }

@@ -117,11 +117,12 @@ func (e *expansion) run(rows int, flush func() error) error {
 			if err != nil {
 				return err
 			}
+			sources, ordinals := e.sources, e.ordinals
 			for range count {
 				made++
-				e.sources, e.ordinals = append(e.sources, uint32(row)), append(e.ordinals, made)
+				sources, ordinals = append(sources, uint32(row)), append(ordinals, made)
 			}
-			if len(e.sources) < cuboid.BatchRows {
+			if e.sources, e.ordinals = sources, ordinals; len(sources) < cuboid.BatchRows {
 				break
 			}
 			if err := flush(); err != nil {

@@ -70,10 +70,12 @@ func (s *intSeries) next(out *vector.Vector, limit int) (*vector.Vector, error) 
 	if out == nil {
 		out = vector.New(s.typ, limit)
 	}
+	at, step := s.at, s.step
 	for range limit {
-		out.AppendInt(s.at)
-		s.at += s.step
+		out.AppendInt(at)
+		at += step
 	}
+	s.at = at
 	return out, nil
 }
 
@@ -96,9 +98,10 @@ func (s *timeSeries) start(args []*vector.Vector, row int) error {
 	steps, at := args[2].Resolve(row)
 	span := steps.Spans[at]
 	step := int64(span.Days)*calendar.Day + span.Micros
-	const safeDays = 1 << 20 // far from overflowing step
+	const maxEvenDays = 1 << 20 // keeps step far from overflow
+	days := []int64{int64(span.Days), span.Micros / calendar.Day}
 	s.operands = nil
-	if span.Months != 0 || span.Days != 0 && (s.zoned || max(int64(span.Days), -int64(span.Days), span.Micros/calendar.Day, -span.Micros/calendar.Day) > safeDays) {
+	if span.Months != 0 || span.Days != 0 && s.zoned || slices.Max(days) > maxEvenDays || slices.Min(days) < -maxEvenDays {
 		s.operands = &vector.Batch{Len: 1, Cols: []*vector.Vector{vector.OfInts(s.typ, 0), steps.Slice(at, at+1)}}
 		step = int64(vector.Compare(steps, at, &vector.Vector{Type: steps.Type, Len: 1, Spans: []vector.Span{{}}}, 0))
 	}

@@ -14,14 +14,14 @@ import (
 func (x *Execution) prepareScans(ctx context.Context, node plan.Node) error {
 	switch n := node.(type) {
 	case *plan.Scan:
-		query := cuboid.Query{Columns: []int{}}
+		query := cuboid.Query{Filter: n.InCube(n.Filter), Columns: []int{}}
 		for _, col := range n.Cols {
 			query.Columns = append(query.Columns, col.Index-n.Base)
 		}
 		return x.prepareScan(ctx, n, query)
 	case *plan.Aggregate:
 		if scan, ok := n.Input.(*plan.Scan); ok {
-			return x.prepareScan(ctx, scan, cubeQuery(n, scan))
+			return x.prepareScan(ctx, scan, scan.Query(n))
 		}
 	}
 	for _, input := range node.Inputs() {
@@ -32,18 +32,8 @@ func (x *Execution) prepareScans(ctx context.Context, node plan.Node) error {
 	return nil
 }
 
-func cubeQuery(n *plan.Aggregate, scan *plan.Scan) (query cuboid.Query) {
-	for _, key := range n.Keys {
-		query.Keys = append(query.Keys, scan.InCube(key.Expr))
-	}
-	for _, agg := range n.Aggs {
-		query.Aggregates = append(query.Aggregates, agg.Map(scan.InCube))
-	}
-	return query
-}
-
 func (x *Execution) prepareScan(ctx context.Context, n *plan.Scan, query cuboid.Query) (err error) {
-	query.Filter, query.DetailOnly = n.InCube(n.Filter), x.env.DetailOnly
+	query.DetailOnly = x.env.DetailOnly
 	x.scans[n], err = cuboid.Plan(ctx, n.Cube, query, x.env.Segments(n.Cube))
 	return err
 }

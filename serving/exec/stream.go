@@ -24,8 +24,21 @@ func (x *Execution) filter(ctx context.Context, n *plan.Filter, emit sink) error
 }
 
 func (x *Execution) project(ctx context.Context, n *plan.Project, emit sink) error {
-	cols, exprs := plan.Cols(n.Defs), plan.Values(n.Defs)
-	return x.run(ctx, n.Input, func(worker int, batch *vector.Batch, arena *vector.Arena) error {
+	return x.compute(ctx, n.Input, plan.Cols(n.Defs), plan.Values(n.Defs), emit)
+}
+
+func (x *Execution) union(ctx context.Context, n *plan.Union, emit sink) error {
+	for i, branch := range n.Branches {
+		if err := x.compute(ctx, branch, n.Cols, n.From[i], emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compute emits, for each row of input, cols with the values of exprs.
+func (x *Execution) compute(ctx context.Context, input plan.Node, cols, exprs []*expr.Expr, emit sink) error {
+	return x.run(ctx, input, func(worker int, batch *vector.Batch, arena *vector.Arena) error {
 		values, err := expr.EvalAll(exprs, batch, arena)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"math"
 
 	"livecube/cubing/cuboid"
 	"livecube/cubing/expr"
@@ -151,7 +152,7 @@ func (t *frameTree) results(ctx context.Context, f frames) (*vector.Vector, erro
 	for frame := range f.len() {
 		work += int(f.size(frame))
 	}
-	for ; work > t.levels[0].Len+2*fanout*f.len() && t.mergeable(); work /= fanout {
+	for ; work > t.levels[0].Len+2*fanout*f.len() && !t.agg.Func.NeedsRows; work /= fanout {
 		if err := t.addLevel(ctx); err != nil {
 			return nil, err
 		}
@@ -182,8 +183,12 @@ func (t *frameTree) runningFloatSums(f frames) *vector.Vector {
 			return nil
 		}
 		for ; next < f[0].to[i]; next++ {
-			if !terms.IsNull(int(next)) {
-				sum, seen = sum+terms.Floats[next], true
+			if terms.IsNull(int(next)) {
+				continue
+			}
+			before, term := sum, terms.Floats[next]
+			if sum, seen = sum+term, true; math.IsInf(sum, 0) && !math.IsInf(before, 0) && !math.IsInf(term, 0) {
+				return nil // the accumulator reports the overflow
 			}
 		}
 		if seen {
@@ -194,8 +199,6 @@ func (t *frameTree) runningFloatSums(f frames) *vector.Vector {
 	}
 	return sums
 }
-
-func (t *frameTree) mergeable() bool { return !t.agg.Func.NeedsRows }
 
 func (t *frameTree) addLevel(ctx context.Context) error {
 	below := len(t.levels) - 1

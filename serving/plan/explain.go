@@ -24,6 +24,10 @@ func Explain(root Node, notes func(Node) []string) []string {
 		}
 	}
 	show(root, "")
+	for _, c := range Commons(root) {
+		lines = append(lines, "Once, as "+c.Name+":")
+		show(c.Root, "  ")
+	}
 	return lines
 }
 

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"livecube/cubing/cuboid"
 	"livecube/cubing/expr"
+	"livecube/cubing/measure"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
 )
@@ -49,6 +51,28 @@ func (s *Scan) InCube(e *expr.Expr) *expr.Expr {
 	})
 }
 
+// Query returns what an aggregate directly above the scan asks of the cube.
+func (s *Scan) Query(a *Aggregate) cuboid.Query {
+	query := cuboid.Query{Filter: s.InCube(s.Filter)}
+	for _, key := range a.Keys {
+		query.Keys = append(query.Keys, s.InCube(key.Expr))
+	}
+	for _, agg := range a.Aggs {
+		query.Aggregates = append(query.Aggregates, agg.Map(s.InCube))
+	}
+	return query
+}
+
+// column returns one of the cube's columns, whether or not it has been pruned.
+func (s *Scan) column(i int) *expr.Expr {
+	return expr.Column(s.Base+i, s.Cube.Columns[i].Name, s.Cube.Columns[i].Type)
+}
+
+// isID reports whether e is a column whose sets the cube's cells keep.
+func (s *Scan) isID(e *expr.Expr) bool {
+	return e.Op == expr.OpColumn && cuboid.Stores(s.Cube, measure.Aggregate{Func: measure.Distinct, Arg: s.InCube(e)})
+}
+
 // Exprs implements Node.
 func (s *Scan) Exprs() []**expr.Expr { return []**expr.Expr{&s.Filter} }
 
@@ -80,6 +104,15 @@ type Virtual struct {
 	// Base is the number of the table's first column; the others follow.
 	Base int
 	Cols []*expr.Expr
+}
+
+// NewVirtual returns a read of all of a table, with new columns.
+func (q *Query) NewVirtual(table *VirtualTable) *Virtual {
+	v := &Virtual{Table: table, Base: q.Width}
+	for i, name := range table.Columns {
+		v.Cols = append(v.Cols, q.NewColumn(name, table.Types[i]))
+	}
+	return v
 }
 
 // Exprs implements Node.

@@ -7,6 +7,7 @@ package plan
 import (
 	"livecube/cubing/expr"
 	"livecube/cubing/vector"
+	"livecube/internal/fault"
 )
 
 // Query is a bound statement.
@@ -17,6 +18,20 @@ type Query struct {
 	Outputs []*expr.Expr
 	// Width is the number of columns made so far.
 	Width int
+
+	optimiser *optimiser
+}
+
+// MaxWidth bounds a query's columns, of which each table that it names and each
+// expression that it selects makes more. A batch has a place for every one.
+const MaxWidth = 40_000
+
+// CheckSize refuses a query that has grown past MaxWidth.
+func (q *Query) CheckSize() error {
+	if q.Width > MaxWidth {
+		return fault.New(fault.TooComplex, "the query is too complex: its tables and subqueries have over %d columns in all", MaxWidth)
+	}
+	return nil
 }
 
 // NewColumn makes a column. The name is for EXPLAIN.

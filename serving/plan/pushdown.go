@@ -6,7 +6,20 @@ import (
 
 	"livecube/cubing/expr"
 	"livecube/cubing/model"
+	"livecube/cubing/vector"
 )
+
+// foldConstantFilter removes a filter that passes everything, and all below one
+// that passes nothing. The builders of expressions have folded their constants.
+func foldConstantFilter(_ *Query, f *Filter) Node {
+	switch {
+	case f.Cond.Op != expr.OpConst:
+		return nil
+	case isTrue(f.Cond):
+		return f.Input
+	}
+	return &Literal{Cols: slices.Clone(f.Outputs())}
+}
 
 func mergeFilters(_ *Query, f *Filter) Node {
 	if below, ok := f.Input.(*Filter); ok {
@@ -55,13 +68,17 @@ func filterBeforeAggregate(_ *Query, f *Filter) Node {
 	if !ok || len(agg.Keys) == 0 || !canInline(f, agg.Keys) {
 		return nil
 	}
-	onKeys, others := split(f.Cond, Used(Cols(agg.Keys)...))
+	onKeys, others := split(f.Cond, Used(slices.DeleteFunc(Cols(agg.Keys), hasSpellings)...))
 	if len(onKeys) == 0 {
 		return nil
 	}
 	agg.Input = Where(agg.Input, inline(expr.And(onKeys...), agg.Keys))
 	return Where(agg, others...)
 }
+
+// hasSpellings reports whether equal values of e can be told apart, as 1.0 and
+// 1.00 can.
+func hasSpellings(e *expr.Expr) bool { return e.Type.HasSpellings() }
 
 func filterBeforeSort(_ *Query, f *Filter) Node {
 	sort, ok := f.Input.(*Sort)
@@ -76,23 +93,28 @@ func filterBeforeSort(_ *Query, f *Filter) Node {
 // them at each level of SELECT x + x AS x.
 const maxInlined = 2000
 
-// canInline reports whether a node's expressions stay small with defs inlined.
+// canInline reports whether a node's expressions stay small with defs inlined,
+// and would not work out a set that is also worked out elsewhere.
 func canInline(n Node, defs []Def) bool {
-	sizes := map[int]int{}
-	for _, def := range defs {
-		def.Expr.Walk(func(*expr.Expr) bool {
-			sizes[def.Col.Index]++
-			return true
-		})
-	}
-	added := 0
+	uses := map[int]int{}
 	for _, e := range n.Exprs() {
 		(*e).Walk(func(node *expr.Expr) bool {
 			if node.Op == expr.OpColumn {
-				added += max(sizes[node.Index]-1, 0)
+				uses[node.Index]++
 			}
 			return true
 		})
+	}
+	added, mayUse := 0, 1
+	switch n.(type) {
+	case *Filter, *Join: // they pass the column on
+		mayUse = 0
+	}
+	for _, def := range defs {
+		if def.Expr.Type.Kind == vector.Bitmap && len(def.Expr.Args) > 0 && uses[def.Col.Index] > mayUse {
+			return false
+		}
+		added += uses[def.Col.Index] * (def.Expr.Size() - 1)
 	}
 	return added <= maxInlined
 }
@@ -142,7 +164,7 @@ func useComputedColumns(_ *Query, a *Aggregate) Node {
 				return nil
 			}
 			changed = true
-			return expr.Column(scan.Base+i, column.Name, column.Type)
+			return scan.column(i)
 		}
 		for _, e := range append(defExprs(a.Keys), &scan.Filter) {
 			*e = (*e).Rewrite(replace)

@@ -18,6 +18,11 @@ type block struct {
 	node  plan.Node
 	// aggs are the aggregates met so far. Expressions use their columns.
 	aggs []plan.AggDef
+	// So are these, each until the plan has reached the place for it.
+	subqueries []subquery
+	groupings  []grouping
+	windows    windows
+	expand     plan.Expand
 	// mentions has the first reference to each column in the clauses that
 	// grouping restricts.
 	mentions map[int]mention
@@ -28,22 +33,29 @@ type mention struct {
 	location int32
 }
 
-// clause is a place for an expression.
+// clause is a place for an expression, and what it may hold.
 type clause struct {
-	name       string
-	aggregates bool
+	name                      string
+	aggregates, windows, sets bool
 }
 
 var (
-	selectClause  = clause{"SELECT", true}
-	whereClause   = clause{"WHERE", false}
-	groupClause   = clause{"GROUP BY", false}
-	havingClause  = clause{"HAVING", true}
-	orderClause   = clause{"ORDER BY", true}
-	limitClause   = clause{"LIMIT", false}
-	offsetClause  = clause{"OFFSET", false}
-	insideAggCall = clause{"", false}
+	selectClause  = clause{name: "SELECT", aggregates: true, windows: true, sets: true}
+	orderClause   = clause{name: "ORDER BY", aggregates: true, windows: true, sets: true}
+	onClause      = clause{name: "DISTINCT ON", aggregates: true, windows: true, sets: true}
+	havingClause  = clause{name: "HAVING", aggregates: true}
+	whereClause   = clause{name: "WHERE"}
+	joinClause    = clause{name: "JOIN conditions"}
+	groupClause   = clause{name: "GROUP BY"}
+	limitClause   = clause{name: "LIMIT"}
+	offsetClause  = clause{name: "OFFSET"}
+	valuesClause  = clause{name: "VALUES"}
+	insideAggCall = clause{name: "the arguments of an aggregate"}
 )
+
+func (b *binder) newBlock(node plan.Node, names *scope) *block {
+	return &block{binder: b, node: node, scope: names, mentions: map[int]mention{}}
+}
 
 // in returns the binder of the expressions in a clause.
 func (k *block) in(c clause) *expr.Binder {
@@ -63,24 +75,29 @@ func (k *block) in(c clause) *expr.Binder {
 }
 
 func (k *block) mention(value *expr.Expr, m mention) {
-	if _, seen := k.mentions[value.Index]; !seen && value.Op == expr.OpColumn {
-		k.mentions[value.Index] = m
+	for _, index := range value.Columns() {
+		if _, seen := k.mentions[index]; !seen {
+			k.mentions[index] = m
+		}
 	}
 }
 
 // special binds the parts of an expression that are more than a function of one row.
 func (k *block) special(node *ast.Node, c clause) (*expr.Expr, error) {
-	switch node := node.Node.(type) {
-	case *ast.Node_SubLink:
-		return nil, unsupported("a subquery in an expression").At(k.base.Position(node.SubLink.Location))
-	case *ast.Node_GroupingFunc:
-		return nil, unsupported("GROUPING").At(k.base.Position(node.GroupingFunc.Location))
-	case *ast.Node_FuncCall:
-		if call := node.FuncCall; call.Over != nil {
-			return nil, unsupported("a window function").At(k.base.Position(call.Location))
-		} else if measure.IsAggregate(call) {
-			return k.aggregate(call, c)
-		}
+	if link := node.GetSubLink(); link != nil {
+		return k.subquery(link, c)
+	}
+	if call := node.GetGroupingFunc(); call != nil {
+		return k.grouping(call, c)
+	}
+	switch call := node.GetFuncCall(); {
+	case call == nil:
+	case isWindowCall(call):
+		return k.windowCall(call, c)
+	case measure.IsAggregate(call):
+		return k.aggregate(call, c)
+	case isSetFunc(call):
+		return k.setCall(call, c)
 	}
 	return nil, nil
 }
@@ -98,6 +115,9 @@ func (k *block) aggregate(node *ast.FuncCall, c clause) (*expr.Expr, error) {
 	}
 	parts := make([]*expr.Expr, len(call.Parts))
 	for i, part := range call.Parts {
+		if used := plan.Used(values(part.Exprs())...); len(used) > 0 && used.Within(k.scope.outer.visible()) {
+			return nil, unsupported("an aggregate of only an outer query's columns").At(k.base.Position(node.Location))
+		}
 		same := slices.IndexFunc(k.aggs, func(agg plan.AggDef) bool { return agg.Equal(part) })
 		if same < 0 {
 			same, k.aggs = len(k.aggs), append(k.aggs, plan.AggDef{Col: k.query.NewColumn(part.String(), part.Type()), Aggregate: part})
@@ -105,4 +125,26 @@ func (k *block) aggregate(node *ast.FuncCall, c clause) (*expr.Expr, error) {
 		parts[i] = k.aggs[same].Col
 	}
 	return call.Value(parts)
+}
+
+func values(exprs []**expr.Expr) []*expr.Expr {
+	all := make([]*expr.Expr, len(exprs))
+	for i, e := range exprs {
+		all[i] = *e
+	}
+	return all
+}
+
+// define returns the column of defs that has a value, adding one if need be. A
+// column of the block's own rows stands for itself.
+func (k *block) define(defs *[]plan.Def, value *expr.Expr) *expr.Expr {
+	if i := slices.IndexFunc(*defs, func(def plan.Def) bool { return expr.Equal(def.Expr, value) }); i >= 0 {
+		return (*defs)[i].Col
+	}
+	def := k.query.Define(value)
+	if def.Col == value && k.scope.outer.visible().Has(value.Index) {
+		def.Col = k.query.Like(value)[0]
+	}
+	*defs = append(*defs, def)
+	return def.Col
 }

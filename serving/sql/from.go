@@ -1,25 +1,38 @@
 package sql
 
 import (
+	"slices"
+
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"livecube/cubing/expr"
 	"livecube/internal/fault"
 	"livecube/serving/plan"
 )
 
 // from binds a FROM clause, and returns its rows and the names that it brings.
 func (b *binder) from(items []*ast.Node, outer *scope) (plan.Node, *scope, error) {
-	if len(items) == 0 {
-		return plan.OneRow(), &scope{outer: outer}, nil
+	all := source{node: plan.OneRow(), names: &scope{outer: outer}}
+	for i, item := range items {
+		next, err := b.fromItem(item, outer, all.names)
+		if err == nil && i > 0 {
+			next, err = b.crossJoin(all, next)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		all = next
 	}
-	if len(items) > 1 {
-		return nil, nil, unsupported("a join")
-	}
-	return b.fromItem(items[0], outer)
+	return all.node, all.names, nil
 }
 
-func (b *binder) fromItem(item *ast.Node, outer *scope) (plan.Node, *scope, error) {
+// source is an item of FROM. The outer scope of its names is the query's.
+type source struct {
+	node  plan.Node
+	names *scope
+}
+
+// fromItem binds one item. lateral has the names of the items before it too.
+func (b *binder) fromItem(item *ast.Node, outer, lateral *scope) (source, error) {
 	var (
 		rel   relation
 		table namedTable
@@ -28,26 +41,38 @@ func (b *binder) fromItem(item *ast.Node, outer *scope) (plan.Node, *scope, erro
 	)
 	switch item := item.Node.(type) {
 	case *ast.Node_RangeVar:
-		rel, err = b.table(item.RangeVar)
+		rel, err = b.table(item.RangeVar, outer)
 		table, alias = namedTable{name: item.RangeVar.Relname, anyCase: true}, item.RangeVar.Alias
 	case *ast.Node_RangeSubselect:
-		rel, err = b.selectStmt(item.RangeSubselect.Subquery.GetSelectStmt(), outer)
-		alias = item.RangeSubselect.Alias
+		if alias = item.RangeSubselect.Alias; !item.RangeSubselect.Lateral {
+			lateral = outer
+		}
+		rel, err = b.selectStmt(item.RangeSubselect.Subquery.GetSelectStmt(), lateral)
+	case *ast.Node_RangeFunction:
+		rel, table.name, err = b.newBlock(plan.OneRow(), &scope{outer: lateral}).rangeFunction(item.RangeFunction)
+		alias = item.RangeFunction.Alias
 	case *ast.Node_JoinExpr:
-		err = unsupported("a join")
+		joined, err := b.join(item.JoinExpr, outer, lateral)
+		if alias = item.JoinExpr.Alias; err != nil || alias == nil {
+			return joined, err
+		}
+		rel = relation{joined.node, slices.Clone(joined.names.columns)}
 	default:
 		err = unsupported("this kind of FROM item")
 	}
 	if err != nil {
-		return nil, nil, err
+		return source{}, err
 	}
 	if alias != nil {
 		table.name = alias.Aliasname
 	}
 	if table.columns, err = renamed(rel.columns, table.name, alias.GetColnames()); err != nil {
-		return nil, nil, err
+		return source{}, err
 	}
-	return rel.node, &scope{outer: outer, tables: []namedTable{table}, columns: table.columns}, nil
+	for i := range table.columns {
+		table.columns[i].untyped = nil
+	}
+	return source{rel.node, &scope{outer: outer, tables: []namedTable{table}, columns: table.columns}}, b.query.CheckSize()
 }
 
 // renamed gives the first columns the names in an alias.
@@ -61,7 +86,10 @@ func renamed(columns []column, table string, aliases []*ast.Node) ([]column, err
 	return columns, nil
 }
 
-func (b *binder) table(ref *ast.RangeVar) (relation, error) {
+func (b *binder) table(ref *ast.RangeVar, outer *scope) (relation, error) {
+	if common := outer.cte(ref.Relname); common != nil && ref.Schemaname == "" {
+		return b.read(common, ref)
+	}
 	var rel relation
 	var err error
 	switch {
@@ -93,18 +121,14 @@ func (b *binder) system(name string) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	node := &plan.Virtual{Table: table, Base: b.query.Width, Cols: make([]*expr.Expr, len(table.Columns))}
-	for i, name := range table.Columns {
-		node.Cols[i] = b.query.NewColumn(name, table.Types[i])
-	}
-	return whole(node), nil
+	return whole(b.query.NewVirtual(table)), nil
 }
 
 // whole returns all of a node's columns under their own names.
 func whole(node plan.Node) relation {
 	rel := relation{node: node}
 	for _, col := range node.Outputs() {
-		rel.columns = append(rel.columns, column{col.Name, col})
+		rel.columns = append(rel.columns, column{name: col.Name, value: col})
 	}
 	return rel
 }

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -20,29 +21,61 @@ func (k *block) group(stmt *ast.SelectStmt, targets []column, later []**expr.Exp
 			return err
 		}
 	}
-	if len(stmt.GroupClause) == 0 && len(k.aggs) == 0 && having == nil {
+	if len(stmt.GroupClause)+len(k.aggs)+len(k.groupings) == 0 && having == nil {
 		return nil
 	}
-	node := &plan.Aggregate{Input: k.node, Aggs: k.aggs}
-	for _, item := range stmt.GroupClause {
-		if set := item.GetGroupingSet(); set != nil {
-			if set.Kind == ast.GroupingSetKind_GROUPING_SET_EMPTY {
-				continue
-			}
-			return unsupported("GROUPING SETS, ROLLUP or CUBE").At(k.base.Position(set.Location))
-		}
+	node, expanded := &plan.Aggregate{Aggs: k.aggs}, k.expand.Exprs()
+	sets, err := k.groupingSets(stmt, func(item *ast.Node) (*expr.Expr, error) {
 		key, err := k.groupKey(item, targets)
 		if err != nil {
+			return nil, err
+		}
+		return k.define(&node.Keys, key), nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := k.expandForKeys(node); err != nil {
+		return err
+	}
+	if len(k.expand.Funcs) == 0 { // they ran first, on the rows as they were
+		later = slices.DeleteFunc(later, func(e **expr.Expr) bool { return slices.Contains(expanded, e) })
+	}
+	if err := k.attach(values(node.Exprs())...); err != nil {
+		return err
+	}
+	node.Input = k.node
+	g := groups{block: k, inputs: plan.Used(k.node.Outputs()...), keys: slices.Clone(node.Keys)}
+	if k.node, err = g.aggregate(node, sets); err != nil {
+		return err
+	}
+	later = append(later, &having)
+	for _, s := range k.subqueries {
+		plan.Walk(s.node, func(n plan.Node) { later = append(later, n.Exprs()...) })
+	}
+	for i := range k.subqueries {
+		later = append(later, &k.subqueries[i].cond)
+	}
+	for _, e := range later {
+		if *e, err = g.rewrite(*e); err != nil {
 			return err
 		}
-		k.define(&node.Keys, key)
 	}
-	for _, e := range append(later, &having) {
-		if *e, err = k.grouped(*e, node); err != nil {
-			return err
-		}
+	return k.filter(having)
+}
+
+// expandForKeys runs the select list's set-returning functions before grouping,
+// if the keys are among them.
+func (k *block) expandForKeys(node *plan.Aggregate) error {
+	used := plan.Used(plan.Values(node.Keys)...)
+	if !slices.ContainsFunc(k.expand.Funcs, func(f plan.SetFunc) bool { return used.Has(f.Col.Index) }) {
+		return nil
 	}
-	k.node = plan.Where(node, having)
+	if err := k.attach(values(k.expand.Exprs())...); err != nil {
+		return err
+	}
+	early := k.expand
+	early.Input, k.node, k.expand = k.node, &early, plan.Expand{}
 	return nil
 }
 
@@ -60,29 +93,38 @@ func (k *block) groupKey(item *ast.Node, targets []column) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, agg := range k.aggs {
-		if key.Uses(agg.Col.Index) {
-			return nil, fault.New(fault.Grouping, "aggregate functions are not allowed in GROUP BY")
+	if slices.ContainsFunc(k.aggs, func(agg plan.AggDef) bool { return key.Uses(agg.Col.Index) }) ||
+		slices.ContainsFunc(k.groupings, func(g grouping) bool { return key.Uses(g.col.Index) }) {
+		return nil, fault.New(fault.Grouping, "aggregate functions are not allowed in GROUP BY")
+	}
+	for _, window := range k.windows.nodes() {
+		if slices.ContainsFunc(window.Funcs, func(f plan.WindowDef) bool { return key.Uses(f.Col.Index) }) {
+			return nil, fault.New("42P20", "window functions are not allowed in GROUP BY")
 		}
 	}
 	return expr.Resolved(key), checkComparable(key)
 }
 
-// grouped rewrites an expression to use a group's keys, and refuses one that
-// still needs a column of the group's rows.
-func (k *block) grouped(e *expr.Expr, node *plan.Aggregate) (*expr.Expr, error) {
+// groups is a block's rows once they are grouped.
+type groups struct {
+	*block
+	// inputs are the columns from before, and keys what is left of them.
+	inputs plan.Set
+	keys   []plan.Def
+}
+
+// rewrite makes an expression use the groups' keys, and refuses one that still
+// needs a column of their rows.
+func (g groups) rewrite(e *expr.Expr) (*expr.Expr, error) {
 	var loose *expr.Expr
-	inputs := plan.Used(node.Input.Outputs()...)
 	e = e.Rewrite(func(part *expr.Expr) *expr.Expr {
-		if part.Op == expr.OpConst {
-			return part
-		}
-		for _, key := range node.Keys {
-			if expr.Equal(part, key.Expr) {
+		for _, key := range g.keys {
+			// A constant is a key only in the output that GROUP BY named.
+			if expr.Equal(part, key.Expr) && (part.Op != expr.OpConst || part == key.Expr) {
 				return key.Col
 			}
 		}
-		if part.Op == expr.OpColumn && inputs.Has(part.Index) && loose == nil {
+		if part.Op == expr.OpColumn && g.inputs.Has(part.Index) && loose == nil {
 			loose = part
 		}
 		return nil
@@ -90,7 +132,10 @@ func (k *block) grouped(e *expr.Expr, node *plan.Aggregate) (*expr.Expr, error) 
 	if loose == nil {
 		return e, nil
 	}
-	m := k.mentions[loose.Index]
-	return nil, k.errorAt(m.location, fault.Grouping,
+	m, mentioned := g.mentions[loose.Index]
+	if !mentioned {
+		return nil, fault.New(fault.Grouping, "subquery uses ungrouped column %q from outer query", loose.Name)
+	}
+	return nil, g.errorAt(m.location, fault.Grouping,
 		"column %q must appear in the GROUP BY clause or be used in an aggregate function", strings.Join(m.path, "."))
 }

@@ -1,6 +1,9 @@
 package sql
 
 import (
+	"math"
+	"slices"
+
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"livecube/cubing/expr"
@@ -50,16 +53,20 @@ func checkComparable(e *expr.Expr) error {
 	return nil
 }
 
-// orderBy binds an ORDER BY, where an output comes before an input column of
+// outputOrInput binds an item in which an output comes before an input column of
 // the same name.
+func (k *block) outputOrInput(item *ast.Node, targets []column, c clause) (*expr.Expr, error) {
+	if value, err := k.target(item, targets, c); value != nil || err != nil {
+		return value, err
+	}
+	return k.in(c).Bind(item)
+}
+
 func (k *block) orderBy(items []*ast.Node, targets []column) ([]plan.SortKey, error) {
 	var keys []plan.SortKey
 	for _, node := range items {
 		item := node.GetSortBy()
-		value, err := k.target(item.Node, targets, orderClause)
-		if value == nil && err == nil {
-			value, err = k.in(orderClause).Bind(item.Node)
-		}
+		value, err := k.outputOrInput(item.Node, targets, orderClause)
 		if err != nil {
 			return nil, err
 		}
@@ -85,19 +92,34 @@ func (b *binder) sortKey(item *ast.SortBy, value *expr.Expr) (plan.SortKey, erro
 	return key, checkComparable(value)
 }
 
-func (k *block) limit(stmt *ast.SelectStmt) error {
-	if stmt.LimitOption == ast.LimitOption_LIMIT_OPTION_WITH_TIES {
-		return unsupported("FETCH ... WITH TIES")
-	}
+func (k *block) sortAndLimit(stmt *ast.SelectStmt, order []plan.SortKey) error {
 	count, err := k.rowCount(stmt.LimitCount, limitClause, fault.InvalidLimit)
 	if err != nil {
 		return err
 	}
 	offset, err := k.rowCount(stmt.LimitOffset, offsetClause, fault.InvalidOffset)
-	if count != plan.NoLimit || offset > 0 {
-		k.node = &plan.Limit{Input: k.node, Offset: max(offset, 0), Count: count}
+	if err != nil {
+		return err
 	}
-	return err
+	if offset = max(offset, 0); stmt.LimitOption == ast.LimitOption_LIMIT_OPTION_WITH_TIES && count > 0 {
+		k.keepRanked("rank", nil, order, min(offset, math.MaxInt64-count)+count)
+		count = plan.NoLimit
+	}
+	if len(order) > 0 {
+		k.node = &plan.Sort{Input: k.node, Keys: order, Top: plan.NoLimit}
+	}
+	if count != plan.NoLimit || offset > 0 {
+		k.node = &plan.Limit{Input: k.node, Offset: offset, Count: count}
+	}
+	return nil
+}
+
+// keepRanked keeps the rows to which a ranking function gives at most some rank.
+func (k *block) keepRanked(function string, partition []*expr.Expr, order []plan.SortKey, most int64) {
+	window, rank := k.query.RowNumber(k.node, partition, slices.Clone(order))
+	window.Funcs[0].Name = function
+	cond, _ := expr.Call(nil, "<=", rank, expr.Int(most)) // two bigints always compare
+	k.node = plan.Where(window, cond)
 }
 
 // rowCount returns the value of LIMIT or OFFSET, or NoLimit if it has none.
@@ -111,6 +133,9 @@ func (k *block) rowCount(node *ast.Node, c clause, negative fault.Code) (int64, 
 	}
 	if kind := value.Type.Kind; !kind.IsInteger() && kind != vector.Numeric && kind != vector.Float8 && kind != vector.Unknown {
 		return 0, fault.New(fault.DatatypeMismatch, "argument of %s must be type bigint, not type %s", c.name, kind)
+	}
+	if k.usesSubquery(value) {
+		return 0, unsupported("a subquery in " + c.name)
 	}
 	if len(value.Columns()) > 0 {
 		return 0, fault.New(fault.InvalidColumnReference, "argument of %s must not contain variables", c.name)

@@ -6,6 +6,7 @@ import (
 
 	"livecube/cubing/expr"
 	"livecube/internal/fault"
+	"livecube/serving/plan"
 )
 
 // scope is the names that the expressions of one query block can use.
@@ -14,6 +15,8 @@ type scope struct {
 	// tables are found by a qualified name, and columns by a bare one or *.
 	tables  []namedTable
 	columns []column
+	// ctes are those of one WITH clause.
+	ctes []cte
 }
 
 type namedTable struct {
@@ -58,7 +61,7 @@ func (s *scope) table(name string) (*namedTable, *fault.Error) {
 func (s *scope) find(name string) (*expr.Expr, *fault.Error) {
 	var found *expr.Expr
 	for _, c := range s.columns {
-		if c.name != name && !s.matchesInAnyCase(c, name) {
+		if !s.matches(c, name) {
 			continue
 		}
 		if found != nil {
@@ -69,8 +72,8 @@ func (s *scope) find(name string) (*expr.Expr, *fault.Error) {
 	return found, nil
 }
 
-func (s *scope) matchesInAnyCase(c column, name string) bool {
-	return strings.EqualFold(c.name, name) &&
+func (s *scope) matches(c column, name string) bool {
+	return c.name == name || strings.EqualFold(c.name, name) &&
 		slices.ContainsFunc(s.tables, func(t namedTable) bool { return t.anyCase && slices.Contains(t.columns, c) })
 }
 
@@ -84,4 +87,17 @@ func (s *scope) undefined(shown, name string) *fault.Error {
 		return err.WithHint("Perhaps you meant the column %q.", nearest)
 	}
 	return err
+}
+
+// visible returns the columns that s and the scopes around it can name.
+func (s *scope) visible() plan.Set {
+	var all []*expr.Expr
+	for ; s != nil; s = s.outer {
+		for _, table := range s.tables {
+			for _, c := range table.columns {
+				all = append(all, c.value)
+			}
+		}
+	}
+	return plan.Used(all...)
 }

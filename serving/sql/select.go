@@ -6,6 +6,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"livecube/cubing/expr"
+	"livecube/cubing/vector"
 	"livecube/internal/fault"
 	"livecube/serving/plan"
 )
@@ -13,28 +14,57 @@ import (
 // maxTargets is PostgreSQL's limit on a select list.
 const maxTargets = 1664
 
-func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope) (relation, error) {
+// maxDepth bounds queries inside queries, the branches of set operations included.
+const maxDepth = 1000
+
+func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope) (_ relation, err error) {
+	b.depth++
+	defer func() { b.depth-- }()
 	switch {
-	case stmt.IntoClause != nil || len(stmt.LockingClause) > 0:
-		return relation{}, fault.New(fault.ReadOnly, "SELECT INTO and FOR UPDATE cannot be used: queries only read")
-	case stmt.WithClause != nil:
-		return relation{}, unsupported("WITH")
-	case stmt.Op != ast.SetOperation_SETOP_NONE:
-		return relation{}, unsupported("UNION, INTERSECT or EXCEPT")
-	case stmt.ValuesLists != nil:
-		return relation{}, unsupported("VALUES")
+	case stmt == nil || stmt.IntoClause != nil || len(stmt.LockingClause) > 0:
+		return relation{}, fault.New(fault.ReadOnly, "a query can only read")
+	case b.depth > maxDepth:
+		return relation{}, fault.New(fault.TooComplex, "queries are nested more than %d deep", maxDepth)
 	}
-	k := &block{binder: b, mentions: map[int]mention{}}
-	var err error
-	if k.node, k.scope, err = b.from(stmt.FromClause, outer); err != nil {
+	if err := b.query.CheckSize(); err != nil {
 		return relation{}, err
 	}
+	if outer, err = b.with(stmt.WithClause, outer); err != nil {
+		return relation{}, err
+	}
+	var rel relation
+	switch {
+	case stmt.Op != ast.SetOperation_SETOP_NONE:
+		rel, err = b.setOperation(stmt, outer)
+	case stmt.ValuesLists != nil:
+		rel, err = b.valuesList(stmt.ValuesLists, outer)
+	default:
+		return b.selectBlock(stmt, outer)
+	}
+	if err != nil || stmt.SortClause == nil && stmt.LimitCount == nil && stmt.LimitOffset == nil {
+		return rel, err
+	}
+	names := &scope{outer: outer, tables: []namedTable{{columns: rel.columns}}, columns: rel.columns}
+	return b.newBlock(rel.node, names).finish(stmt, slices.Clone(rel.columns))
+}
+
+func (b *binder) selectBlock(stmt *ast.SelectStmt, outer *scope) (relation, error) {
+	node, names, err := b.from(stmt.FromClause, outer)
+	if err != nil {
+		return relation{}, err
+	}
+	k := b.newBlock(node, names)
 	if stmt.WhereClause != nil {
 		cond, err := k.in(whereClause).BindBool(stmt.WhereClause, whereClause.name)
+		if err == nil {
+			err = k.filter(cond)
+		}
 		if err != nil {
 			return relation{}, err
 		}
-		k.node = plan.Where(k.node, cond)
+	}
+	if err := k.declareWindows(stmt.WindowClause); err != nil {
+		return relation{}, err
 	}
 	targets, err := k.targets(stmt.TargetList)
 	if err != nil {
@@ -43,34 +73,45 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope) (relation, error
 	return k.finish(stmt, targets)
 }
 
+// filter keeps the rows for which a condition, which may be nil, is true.
+func (k *block) filter(cond *expr.Expr) error {
+	cond = k.twoValued(cond)
+	err := k.attach(cond)
+	k.node = plan.Where(k.node, cond)
+	return err
+}
+
 // finish does all that comes after WHERE.
 func (k *block) finish(stmt *ast.SelectStmt, targets []column) (relation, error) {
 	order, err := k.orderBy(stmt.SortClause, targets)
 	if err != nil {
 		return relation{}, err
 	}
-	var later []**expr.Expr // what is evaluated after grouping
-	for i := range targets {
-		later = append(later, &targets[i].value)
-	}
-	for i := range order {
-		later = append(later, &order[i].Expr)
-	}
-	if err := k.group(stmt, targets, later); err != nil {
+	distinctOn, err := k.distinctOn(stmt.DistinctClause, targets, order)
+	if err != nil {
 		return relation{}, err
 	}
-	if len(stmt.DistinctClause) > 0 {
-		if stmt.DistinctClause[0].Node != nil {
-			return relation{}, unsupported("DISTINCT ON")
-		}
+	var final []**expr.Expr
+	for i := range targets {
+		final = append(final, &targets[i].value)
+	}
+	for i := range order {
+		final = append(final, &order[i].Expr)
+	}
+	for i := range distinctOn {
+		final = append(final, &distinctOn[i])
+	}
+	if err := k.compute(stmt, targets, final); err != nil {
+		return relation{}, err
+	}
+	if distinctOn != nil {
+		k.keepRanked("row_number", distinctOn, order, 1)
+	} else if stmt.DistinctClause != nil {
 		if err := k.distinct(targets, order); err != nil {
 			return relation{}, err
 		}
 	}
-	if len(order) > 0 {
-		k.node = &plan.Sort{Input: k.node, Keys: order, Top: plan.NoLimit}
-	}
-	if err := k.limit(stmt); err != nil {
+	if err := k.sortAndLimit(stmt, order); err != nil {
 		return relation{}, err
 	}
 	project := &plan.Project{Input: k.node}
@@ -80,13 +121,27 @@ func (k *block) finish(stmt *ast.SelectStmt, targets []column) (relation, error)
 	return relation{node: project, columns: targets}, nil
 }
 
-// define returns the column of defs that has a value, adding one if need be.
-func (b *binder) define(defs *[]plan.Def, value *expr.Expr) *expr.Expr {
-	i := slices.IndexFunc(*defs, func(def plan.Def) bool { return expr.Equal(def.Expr, value) })
-	if i < 0 {
-		i, *defs = len(*defs), append(*defs, b.query.Define(value))
+// compute does grouping, windows and set-returning functions, in that order, and
+// leaves the final expressions ready to be evaluated on the block's rows.
+func (k *block) compute(stmt *ast.SelectStmt, targets []column, final []**expr.Expr) error {
+	var steps []plan.Node
+	later := append(slices.Clone(final), k.expand.Exprs()...)
+	for _, window := range k.windows.nodes() {
+		steps, later = append(steps, window), append(later, window.Exprs()...)
 	}
-	return (*defs)[i].Col
+	if err := k.group(stmt, targets, later); err != nil {
+		return err
+	}
+	if len(k.expand.Funcs) > 0 {
+		steps = append(steps, &k.expand)
+	}
+	for _, step := range steps {
+		if err := k.attach(values(step.Exprs())...); err != nil {
+			return err
+		}
+		*step.Inputs()[0], k.node = k.node, step
+	}
+	return k.attach(values(final)...)
 }
 
 // targets binds a select list.
@@ -110,7 +165,9 @@ func (k *block) targets(list []*ast.Node) ([]column, error) {
 			if name == "" {
 				name = expr.ColumnName(target.Val)
 			}
-			targets = append(targets, column{name, expr.Resolved(value)})
+			if targets = append(targets, column{name: name, value: expr.Resolved(value)}); value.Type.Kind == vector.Unknown {
+				targets[len(targets)-1].untyped = value
+			}
 		}
 		if len(targets) > maxTargets {
 			return nil, fault.New(fault.LimitExceeded, "target lists can have at most %d entries", maxTargets)
@@ -134,23 +191,4 @@ func (k *block) star(qualifier []string, location int32) ([]column, error) {
 		k.mention(c.value, mention{[]string{c.name}, location})
 	}
 	return columns, nil
-}
-
-// distinct keeps one of each row of targets, and makes targets and order use its columns.
-func (k *block) distinct(targets []column, order []plan.SortKey) error {
-	node := &plan.Aggregate{Input: k.node}
-	for i := range targets {
-		if err := checkComparable(targets[i].value); err != nil {
-			return err
-		}
-		targets[i].value = k.define(&node.Keys, targets[i].value)
-	}
-	selected := len(node.Keys)
-	for i := range order {
-		if order[i].Expr = k.define(&node.Keys, order[i].Expr); len(node.Keys) > selected {
-			return fault.New(fault.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
-		}
-	}
-	k.node = node
-	return nil
 }

@@ -31,7 +31,7 @@ type Session struct {
 // Statement is a bound query, or a request to explain one.
 type Statement struct {
 	*plan.Query
-	Explain, Analyze bool
+	Explain, Analyze, Verbose bool
 }
 
 // Bind parses and binds one statement.
@@ -49,7 +49,7 @@ func Bind(text string, session Session) (*Statement, error) {
 	}
 	statement, node := &Statement{Query: new(plan.Query)}, parsed.Stmts[0].Stmt
 	if explain := node.GetExplainStmt(); explain != nil {
-		if statement.Analyze, err = wantsAnalyze(explain); err != nil {
+		if err := statement.readOptions(explain); err != nil {
 			return nil, err
 		}
 		statement.Explain, node = true, explain.Query
@@ -74,17 +74,21 @@ func Bind(text string, session Session) (*Statement, error) {
 	return statement, nil
 }
 
-func wantsAnalyze(explain *ast.ExplainStmt) (analyze bool, err error) {
+func (s *Statement) readOptions(explain *ast.ExplainStmt) error {
 	for _, node := range explain.Options {
-		switch option := node.GetDefElem(); {
+		option := node.GetDefElem()
+		word := option.Arg.GetString_().GetSval()
+		on := option.Arg == nil || word == "true" || word == "on" || option.Arg.GetInteger().GetIval() == 1
+		switch {
 		case option.Defname == "analyze":
-			word := option.Arg.GetString_().GetSval()
-			analyze = option.Arg == nil || word == "true" || word == "on" || option.Arg.GetInteger().GetIval() == 1
-		case option.Defname == "format" && option.Arg.GetString_().GetSval() != "text":
-			return false, fault.New(fault.NotSupported, "EXPLAIN has only the text format")
+			s.Analyze = on
+		case option.Defname == "verbose":
+			s.Verbose = on
+		case option.Defname == "format" && word != "text":
+			return fault.New(fault.NotSupported, "EXPLAIN has only the text format")
 		}
 	}
-	return analyze, nil
+	return nil
 }
 
 // binder binds one statement.
@@ -93,6 +97,8 @@ type binder struct {
 	catalog Catalog
 	// base has the settings of every expression's binder.
 	base expr.Binder
+	// depth counts the queries being bound, one inside another.
+	depth int
 }
 
 // relation is a plan and the columns that SQL sees of it.
@@ -104,6 +110,9 @@ type relation struct {
 type column struct {
 	name  string
 	value *expr.Expr
+	// untyped is the literal that the column was, if it has only been made text
+	// for want of another type. A set operation may yet give it one.
+	untyped *expr.Expr
 }
 
 func (b *binder) errorAt(location int32, code fault.Code, format string, args ...any) *fault.Error {
