@@ -138,6 +138,10 @@ func (op Op) appendTo(c *Column, a, b Set, u *union) {
 	case len(a.Words) == 0 && op&inSecond == 0:
 		c.codes = u.appendSieved(c.codes, a.Run, b, op == And)
 		c.endRun(start)
+	case op == Or && len(a.Words)+len(b.Words) == 0 && len(a.Run)+len(b.Run) > len(u.words)/4:
+		u.addRun(a.Run)
+		u.addRun(b.Run)
+		u.appendTo(c)
 	case len(a.Words) == 0 && len(b.Words) == 0:
 		c.codes = op.appendMerged(c.codes, a.Run, b.Run)
 		c.endRun(start)
@@ -155,20 +159,15 @@ func (op Op) dense(a, b Set) []uint64 {
 	if more := wordsFor(b.limit()) - len(words); more > 0 && op&inSecond != 0 {
 		words = append(words, make([]uint64, more)...)
 	}
-	other, run := b.Words[:min(len(words), len(b.Words))], below(b.Run, 64*len(words))
-	switch op {
-	case And:
-		andInto(words, other)
+	combine(op, words, b.Words[:min(len(words), len(b.Words))])
+	switch run := below(b.Run, 64*len(words)); op {
 	case Or:
-		orInto(words, other)
 		setBits(words, run)
 	case AndNot:
-		andNotInto(words, other)
 		for _, code := range run {
 			words[code/64] &^= 1 << (code % 64)
 		}
-	default:
-		xorInto(words, other)
+	case Xor:
 		for _, code := range run {
 			words[code/64] ^= 1 << (code % 64)
 		}

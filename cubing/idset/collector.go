@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"livecube/internal/parallel"
 	"livecube/internal/radix"
 )
 
@@ -19,6 +18,9 @@ type Collector struct {
 	columns   []*Column
 	refs      []ref
 	refGroups []uint32
+	work      int // of all refs
+	// whole is set while all that c holds is this column, set i in group i.
+	whole *Column
 
 	// Single codes wait in a list, until a group has had so many that a bitmap
 	// of its own is smaller.
@@ -33,37 +35,80 @@ type Collector struct {
 	retained, retainedBytes int
 }
 
-// ref names one stored set.
-type ref struct{ column, row uint32 }
+// ref names some stored codes.
+type ref struct {
+	column uint32
+	from   uint32 // in the column's codes, or its bitmaps
+	len    uint32 // of the run, or the work of the bitmap
+	form   form
+}
+
+type form uint8
+
+const (
+	inRun  form = iota
+	inRuns      // the runs of neighbouring sets, which together are not sorted
+	inBitmap
+)
+
+func (r ref) work() int { return setWork + int(r.len) }
 
 // minFold is how many single codes may wait before their repeats are removed.
 const minFold = 8 << 20
+
+// minCrowd is how many codes a group needs for even a tiny bitmap to be worth allocating.
+const minCrowd = 8
 
 // Grow sets the number of groups, which never falls.
 func (c *Collector) Grow(groups int) { c.groups = groups }
 
 // Size returns the bytes that c holds, apart from the sets that it refers to.
 func (c *Collector) Size() int {
-	return c.ownedBytes + c.retainedBytes + 12*cap(c.refs) + 8*cap(c.codes) + 28*cap(c.waiting)
+	return c.ownedBytes + c.retainedBytes + 20*cap(c.refs) + 8*cap(c.codes) + 28*cap(c.waiting)
 }
 
 // AddSets adds set rows[i] of column, or set i if rows is nil, to groups[i].
 // c keeps column, but not the slices.
 func (c *Collector) AddSets(groups []uint32, column *Column, rows []uint32) {
+	c.whole = nil
 	if last := len(c.columns) - 1; last < 0 || c.columns[last] != column {
 		c.columns = append(c.columns, column)
 	}
 	c.limit = max(c.limit, column.limit)
-	c.refGroups = append(c.refGroups, groups...)
-	start, index := len(c.refs), uint32(len(c.columns)-1)
-	c.refs = slices.Grow(c.refs, len(groups))[:start+len(groups)]
-	added := c.refs[start:]
-	for i := range added {
-		added[i] = ref{column: index, row: uint32(i)}
+	refs, owners := withRoom(c.refs, len(groups)), withRoom(c.refGroups, len(groups))
+	index, first, work := uint32(len(c.columns)-1), len(refs), 0
+	for row, group := range groups {
+		if rows != nil {
+			row = int(rows[row])
+		}
+		from := column.offsets[row]
+		r, last := ref{column: index, from: from, len: column.offsets[row+1] - from}, len(refs)-1
+		switch {
+		case r.len == 0:
+			continue
+		case len(column.bitmaps) > 0 && r.len == 2 && column.codes[from] == bitmapMark:
+			r.form, r.from = inBitmap, column.codes[from+1]
+			r.len = uint32(len(column.bitmaps[r.from]) / wordsPerStep)
+		case last >= first && owners[last] == group && refs[last].endsAt(from):
+			refs[last].form, refs[last].len, work = inRuns, refs[last].len+r.len, work+int(r.len)
+			continue
+		}
+		refs, owners, work = append(refs, r), append(owners, group), work+r.work()
 	}
-	for i, row := range rows {
-		added[i].row = row
+	c.refs, c.refGroups, c.work = refs, owners, c.work+work
+}
+
+// endsAt reports whether r can take in the run that starts at a place.
+func (r ref) endsAt(place uint32) bool {
+	return r.form != inBitmap && r.from+r.len == place && r.len < spanWork/2
+}
+
+// withRoom is slices.Grow, but doubles, as lists here reach millions in small steps.
+func withRoom[T any](list []T, n int) []T {
+	if len(list)+n <= cap(list) {
+		return list
 	}
+	return append(make([]T, 0, max(len(list)+n, 2*len(list))), list...)
 }
 
 // AddOrdered adds the code of row i to groups[i]. It is the fastest way to
@@ -75,15 +120,19 @@ func (c *Collector) AddOrdered(groups []uint32, codes *Ordering) {
 
 // adopt adds set i of column to group i.
 func (c *Collector) adopt(column *Column) {
-	c.AddSets(radix.Sequence(column.Len()), column, nil)
+	first := len(c.columns)+len(c.waiting)+len(c.codes) == 0
+	if c.AddSets(radix.Sequence(column.Len()), column, nil); first {
+		c.whole = column
+	}
 	c.ownedBytes += column.Size()
 }
 
 // AddCodes adds codes[i], which is below limit, to groups[i].
 func (c *Collector) AddCodes(groups, codes []uint32, limit int) error {
-	c.limit = max(c.limit, limit)
+	c.limit, c.whole = max(c.limit, limit), nil
 	c.growOwn()
 	words := wordsFor(c.limit)
+	crowd := uint32(max(words/2, minCrowd))
 	bitmaps, waiting := c.bitmaps, c.waiting
 	for i, group := range groups {
 		code := codes[i]
@@ -91,8 +140,8 @@ func (c *Collector) AddCodes(groups, codes []uint32, limit int) error {
 			bitmap[code/64] |= 1 << (code % 64)
 			continue
 		}
-		c.codes, c.codeGroups = append(c.codes, code), append(c.codeGroups, group)
-		if waiting[group]++; int(waiting[group]) > words/2 {
+		c.codes, c.codeGroups = append(withRoom(c.codes, 1), code), append(withRoom(c.codeGroups, 1), group)
+		if waiting[group]++; waiting[group] > crowd {
 			c.widen(group, words)
 		}
 	}
@@ -132,6 +181,14 @@ func (c *Collector) growOwn() {
 	c.bitmaps = append(c.bitmaps, make([][]uint64, c.groups-len(c.bitmaps))...)
 }
 
+// own returns a group's own bitmap, or nil.
+func (c *Collector) own(group int) []uint64 {
+	if group < len(c.bitmaps) {
+		return c.bitmaps[group]
+	}
+	return nil
+}
+
 // widen makes a group's own bitmap at least so many words long.
 func (c *Collector) widen(group uint32, words int) {
 	if more := words - len(c.bitmaps[group]); more > 0 {
@@ -142,14 +199,14 @@ func (c *Collector) widen(group uint32, words int) {
 
 // Absorb moves everything in other's group i to c's group groups[i].
 func (c *Collector) Absorb(other *Collector, groups []uint32) {
-	c.limit = max(c.limit, other.limit)
+	c.limit, c.work, c.whole = max(c.limit, other.limit), c.work+other.work, nil
 	c.ownedBytes += other.ownedBytes + other.retainedBytes
 	shift := uint32(len(c.columns))
 	c.columns = append(c.columns, other.columns...)
 	c.refs, c.refGroups = slices.Grow(c.refs, len(other.refs)), slices.Grow(c.refGroups, len(other.refs))
 	for i, r := range other.refs {
-		c.refs = append(c.refs, ref{column: r.column + shift, row: r.row})
-		c.refGroups = append(c.refGroups, groups[other.refGroups[i]])
+		r.column += shift
+		c.refs, c.refGroups = append(c.refs, r), append(c.refGroups, groups[other.refGroups[i]])
 	}
 	c.codes = append(c.codes, other.codes...)
 	c.codeGroups = slices.Grow(c.codeGroups, len(other.codes))
@@ -160,99 +217,8 @@ func (c *Collector) Absorb(other *Collector, groups []uint32) {
 		if bitmap != nil {
 			c.growOwn()
 			c.widen(groups[group], len(bitmap))
-			orInto(c.bitmaps[groups[group]], bitmap)
+			combine(Or, c.bitmaps[groups[group]], bitmap)
 		}
 	}
 	*other = Collector{}
-}
-
-// members is a collector's contents sorted by group.
-type members struct {
-	*Collector
-	sets                  []ref
-	singles               []uint32
-	setStart, singleStart []uint32
-}
-
-func (c *Collector) byGroup() *members {
-	m := &members{Collector: c}
-	m.sets, m.setStart = radix.Group(c.refs, c.refGroups, c.groups)
-	m.singles, m.singleStart = radix.Group(c.codes, c.codeGroups, c.groups)
-	return m
-}
-
-// gather returns a group's set if it is one stored set, and else adds its
-// parts to u.
-func (m *members) gather(group int, u *union) (only Set, alone bool) {
-	sets := m.sets[m.setStart[group]:m.setStart[group+1]]
-	singles := m.singles[m.singleStart[group]:m.singleStart[group+1]]
-	var own []uint64
-	if group < len(m.bitmaps) {
-		own = m.bitmaps[group]
-	}
-	if len(sets) == 1 && len(singles) == 0 && own == nil {
-		return m.columns[sets[0].column].At(int(sets[0].row)), true
-	}
-	for _, r := range sets {
-		u.add(m.columns[r.column].At(int(r.row)))
-	}
-	u.add(Set{Run: singles})
-	u.add(Set{Words: own})
-	return Set{}, false
-}
-
-// Counts returns the number of ids in each group, NULL aside.
-func (c *Collector) Counts(ctx context.Context) ([]int64, error) {
-	m, counts := c.byGroup(), make([]int64, c.groups)
-	// Groups differ widely in size, so each core gets many tasks.
-	tasks := min(c.groups, 32*parallel.Cores())
-	return counts, parallel.Each(ctx, tasks, parallel.Cores(), func(_, task int) error {
-		u := newUnion(c.limit)
-		for group := c.groups * task / tasks; group < c.groups*(task+1)/tasks; group++ {
-			if only, alone := m.gather(group, u); alone {
-				counts[group] = int64(only.Count())
-			} else {
-				counts[group] = int64(u.count())
-			}
-		}
-		u.release()
-		return nil
-	})
-}
-
-// Sets returns the set of each group.
-func (c *Collector) Sets(_ context.Context) (Column, error) {
-	if c.isOneColumn() {
-		return *c.columns[0], nil
-	}
-	m, u := c.byGroup(), newUnion(c.limit)
-	most := len(c.codes)
-	for _, r := range c.refs {
-		offsets := c.columns[r.column].offsets
-		most += int(offsets[r.row+1] - offsets[r.row])
-	}
-	out := Column{offsets: append(make([]uint32, 0, c.groups+1), 0), codes: make([]uint32, 0, most)}
-	for group := range c.groups {
-		if only, alone := m.gather(group, u); alone {
-			out.Append(only)
-		} else {
-			u.appendTo(&out)
-		}
-	}
-	u.release()
-	out.Trim()
-	return out, nil
-}
-
-// isOneColumn reports whether group i holds set i of one column, and no more.
-func (c *Collector) isOneColumn() bool {
-	if len(c.columns) != 1 || c.columns[0].Len() != c.groups || len(c.refs) != c.groups || len(c.waiting)+len(c.codes) > 0 {
-		return false
-	}
-	for i, r := range c.refs {
-		if int(r.row) != i || int(c.refGroups[i]) != i {
-			return false
-		}
-	}
-	return true
 }

@@ -45,7 +45,7 @@ func (c *Column) Slice(lo, hi int) Column {
 
 // Grow makes room for more sets, and for so many codes in their runs.
 func (c *Column) Grow(sets, codes int) {
-	c.offsets, c.codes = slices.Grow(c.offsets, sets+1), slices.Grow(c.codes, codes)
+	c.offsets, c.codes = withRoom(c.offsets, sets+1), withRoom(c.codes, codes)
 }
 
 // Append adds s to c. It copies a run, and shares a bitmap's words.
@@ -81,7 +81,7 @@ func (c *Column) appendIfSparse(words []uint64) bool {
 		return false
 	}
 	start := len(c.codes)
-	c.codes = Set{Words: words}.AppendCodes(slices.Grow(c.codes, n))
+	c.codes = appendBits(c.codes, words, n)
 	c.endRun(start)
 	return true
 }

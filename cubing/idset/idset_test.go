@@ -1,7 +1,6 @@
 package idset
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -130,39 +129,34 @@ func FuzzAppendStored(f *testing.F) {
 	})
 }
 
-// BenchmarkUnion is why sets are not Roaring objects in memory: it unites
-// cells of several sizes into 200 groups both ways, on one core.
-func BenchmarkUnion(b *testing.B) {
-	const limit, total, groups = 850_000, 4 << 20, 200
-	for _, size := range []int{8, 64, 4096} {
-		random, cells := rand.New(rand.NewPCG(1, 1)), total/size
-		owners, codes := make([]uint32, total), make([]uint32, total)
-		for i := range codes {
-			owners[i], codes[i] = uint32(i/size), uint32(random.IntN(limit))
-		}
-		column := NewOrdering(codes).Scatter(owners, cells)
-		cellGroups, bitmaps := make([]uint32, cells), make([][]*roaring.Bitmap, groups)
-		for cell := range cells {
-			cellGroups[cell] = uint32(cell % groups)
-			bitmaps[cell%groups] = append(bitmaps[cell%groups], roaring.BitmapOf(column.At(cell).AppendCodes(nil)...))
-		}
-		b.Run(fmt.Sprint("collector/ids=", size), func(b *testing.B) {
-			for b.Loop() {
-				c, u := Collector{groups: groups}, newUnion(limit)
-				c.AddSets(cellGroups, &column, nil)
-				m := c.byGroup()
-				for group := range groups {
-					m.gather(group, u)
-					u.count()
-				}
-			}
-		})
-		b.Run(fmt.Sprint("roaring/ids=", size), func(b *testing.B) {
-			for b.Loop() {
-				for _, sets := range bitmaps {
-					roaring.FastOr(sets...).GetCardinality()
-				}
-			}
-		})
+// A group that is most of the work is shared among the cores.
+func TestLargeGroups(t *testing.T) {
+	const cells, limit = 5000, 1 << 22
+	random := rand.New(rand.NewPCG(2, 2))
+	owners, codes := randomRows(random, 600_000, cells, limit)
+	column, groups := NewOrdering(codes).Scatter(owners, cells), make([]uint32, cells)
+	for cell := range groups {
+		groups[cell] = uint32(bit(random.IntN(10) > 0))
+	}
+	singleGroups, singles := randomRows(random, 300_000, 2, limit)
+	var c Collector
+	c.Grow(2)
+	c.AddSets(groups, &column, nil)
+	c.AddSets(groups, &column, nil)
+	check(t, c.AddCodes(singleGroups, singles, limit))
+	var want [2]roaring.Bitmap
+	for i, code := range codes {
+		want[groups[owners[i]]].Add(code)
+	}
+	for i, code := range singles {
+		want[singleGroups[i]].Add(code)
+	}
+	if m, _ := c.byGroup(t.Context()); len(m.united) == 0 {
+		t.Error("no group was shared")
+	}
+	sets, err := c.Sets(t.Context())
+	check(t, err)
+	if !same(sets.At(0), &want[0]) || !same(sets.At(1), &want[1]) {
+		t.Error("a group has the wrong codes")
 	}
 }

@@ -9,7 +9,6 @@ package idset
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 )
 
@@ -75,11 +74,10 @@ func (s Set) Masked(ids, null bool) Set {
 
 // AppendCodes appends the codes of s to dst in ascending order.
 func (s Set) AppendCodes(dst []uint32) []uint32 {
-	dst = append(dst, s.Run...)
-	for i, word := range s.Words {
-		dst = appendWord(dst, i, word)
+	if len(s.Words) > 0 {
+		return appendBits(dst, s.Words, countBits(s.Words))
 	}
-	return dst
+	return append(dst, s.Run...)
 }
 
 // limit returns a number above every code in s.
@@ -88,13 +86,6 @@ func (s Set) limit() int {
 		return int(s.Run[len(s.Run)-1]) + 1
 	}
 	return len(s.Words) * 64
-}
-
-func appendWord(dst []uint32, index int, word uint64) []uint32 {
-	for ; word != 0; word &= word - 1 {
-		dst = append(dst, uint32(index*64+bits.TrailingZeros64(word)))
-	}
-	return dst
 }
 
 func wordsFor(limit int) int { return (limit + 63) / 64 }

@@ -39,28 +39,25 @@ func (u *union) release() {
 	unions.Put(u)
 }
 
-func (u *union) add(s Set) {
-	if len(s.Words) > 0 {
-		u.bitmaps = append(u.bitmaps, s.Words)
-	} else if len(s.Run) > 0 {
-		u.runs = append(u.runs, s.Run)
-		u.codes += len(s.Run)
+func (u *union) addBitmap(words []uint64) {
+	if len(words) > 0 {
+		u.bitmaps = append(u.bitmaps, words)
 	}
 }
+
+func (u *union) addRun(run []uint32) { u.runs, u.codes = append(u.runs, run), u.codes+len(run) }
 
 func (u *union) reset() { u.runs, u.bitmaps, u.codes = u.runs[:0], u.bitmaps[:0], 0 }
 
 // sparse reports whether visiting the codes again is cheaper than a pass over
 // all the words.
-func (u *union) sparse() bool { return len(u.bitmaps) == 0 && u.codes < len(u.words)/3 }
+func (u *union) sparse() bool { return len(u.bitmaps) == 0 && u.codes < len(u.words)/8 }
 
 func (u *union) fill() {
 	for _, bitmap := range u.bitmaps {
-		orInto(u.words, bitmap)
+		combine(Or, u.words, bitmap)
 	}
-	for _, run := range u.runs {
-		setBits(u.words, run)
-	}
+	setRuns(u.words, u.runs)
 }
 
 // unset clears the words that hold some codes.

@@ -203,7 +203,11 @@ func (d *decoder) column(t Type, ids *Vector, mayBeCoded bool) *Packed {
 		}
 	case form == storedSets && holder == InSets && ids != nil:
 		v.Elems = ids
-		for i, blobs := 0, d.texts(v.Len); i < v.Len && d.err == nil; i++ {
+		blobs := d.texts(v.Len)
+		if d.err == nil {
+			v.Sets.GrowStored(v.Len, blobs.Text)
+		}
+		for i := 0; i < v.Len && d.err == nil; i++ {
 			d.fail(v.Sets.AppendStored(blobs.Text(i), ids.Len))
 		}
 		v.Sets.Trim()
