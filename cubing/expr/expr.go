@@ -131,8 +131,6 @@ func Equal(a, b *Expr) bool {
 		return false
 	case a.Op == OpColumn:
 		return true
-	case a.Type.Kind == vector.Bitmap && a.Op == OpConst:
-		return a.Key() == b.Key()
 	case a.Op == OpConst:
 		return builtin.Identical(a.Value, 0, b.Value, 0)
 	}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -77,6 +78,9 @@ func (p *printer) constant(e *Expr) {
 		}
 	}
 	p.WriteString(text)
+	if p.canonical && k == vector.Bitmap {
+		fmt.Fprint(p, e.Type.Elem, e.Value.SetAt(0).HasNull()) // the text shows neither
+	}
 	if p.canonical || !bare {
 		p.WriteString("::" + e.Type.String())
 	}

@@ -35,8 +35,8 @@ var UnionCount = &Func{
 }
 
 func init() {
-	define(callOf(IDs, idKinds...), "bitmap_agg")
-	define(callOf(Union, vector.Bitmap), "bitmap_union")
+	define(overOne(IDs, idKinds...), "bitmap_agg")
+	define(overOne(Union, vector.Bitmap), "bitmap_union")
 }
 
 // idKinds are the kinds that a bitmap can hold.
@@ -44,8 +44,8 @@ var idKinds = []vector.Kind{vector.Text, vector.Int2, vector.Int4, vector.Int8}
 
 func setOf(arg vector.Type) vector.Type { return vector.BitmapOf(arg.Kind) }
 
-// callOf defines a function that applies f to one argument of one of the kinds.
-func callOf(f *Func, kinds ...vector.Kind) definition {
+// overOne defines a function that applies f to one argument of one of the kinds.
+func overOne(f *Func, kinds ...vector.Kind) definition {
 	return func(args arguments) (*Call, error) {
 		arg := args.only(kinds...)
 		if arg == nil {

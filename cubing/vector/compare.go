@@ -10,7 +10,8 @@ import (
 )
 
 // Compare orders row i of a and row j of b as PostgreSQL's ascending sort
-// does, with NULL last. The vectors have the same kind and any form.
+// does, with NULL last. The vectors have the same kind and any form. Bitmaps
+// compare as the arrays of their Members.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	a, i = a.Resolve(i)
 	b, j = b.Resolve(j)
@@ -27,9 +28,10 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		bDays, bMicros := b.Spans[j].normal()
 		return cmp.Or(cmp.Compare(aDays, bDays), cmp.Compare(aMicros, bMicros))
 	case InElems:
-		return compareArrays(a, i, b, j)
+		return compareRuns(a.Elems, int(a.Offsets[i]), int(a.Offsets[i+1]), b.Elems, int(b.Offsets[j]), int(b.Offsets[j+1]))
 	case InSets:
-		panic("vector: bitmaps have no order")
+		a, b = a.Members(i), b.Members(j)
+		return compareRuns(a, 0, a.Len, b, 0, b.Len)
 	}
 	if a.Wide == nil && b.Wide == nil && a.Scale == b.Scale {
 		return cmp.Compare(a.Ints[i], b.Ints[j])
@@ -51,14 +53,14 @@ func CompareFloats(x, y float64) int {
 	return cmp.Compare(x, y)
 }
 
-func compareArrays(a *Vector, i int, b *Vector, j int) int {
-	aLen, bLen := int(a.Offsets[i+1]-a.Offsets[i]), int(b.Offsets[j+1]-b.Offsets[j])
-	for e := range min(aLen, bLen) {
-		if order := Compare(a.Elems, int(a.Offsets[i])+e, b.Elems, int(b.Offsets[j])+e); order != 0 {
+// compareRuns orders two runs of rows as arrays.
+func compareRuns(a *Vector, aFrom, aTo int, b *Vector, bFrom, bTo int) int {
+	for e := range min(aTo-aFrom, bTo-bFrom) {
+		if order := Compare(a, aFrom+e, b, bFrom+e); order != 0 {
 			return order
 		}
 	}
-	return cmp.Compare(aLen, bLen)
+	return cmp.Compare(aTo-aFrom, bTo-bFrom)
 }
 
 // Bit returns 1 for true and 0 for false. It compiles to no branch.
@@ -88,7 +90,7 @@ func (v *Vector) AppendKey(dst []byte, i int) []byte {
 		var scratch, reduced apd.Decimal
 		reduced.Reduce(v.Decimal(i, &scratch))
 		return append(reduced.Append(dst, 'e'), 0)
-	case Text, Unknown:
+	case Text, Unknown, Blob:
 		return append(binary.AppendUvarint(dst, uint64(len(v.Text(i)))), v.Text(i)...)
 	case Interval:
 		days, micros := v.Spans[i].normal()
@@ -99,7 +101,11 @@ func (v *Vector) AppendKey(dst []byte, i int) []byte {
 		}
 		return append(dst, 2)
 	case Bitmap:
-		panic("vector: bitmaps have no key")
+		members := v.Members(i)
+		for e := range members.Len {
+			dst = members.AppendKey(dst, e)
+		}
+		return append(dst, 2)
 	}
 	return binary.AppendVarint(dst, v.Ints[i])
 }

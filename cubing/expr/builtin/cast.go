@@ -44,6 +44,8 @@ func castBetween(from, to vector.Type) *Func {
 		return newCast(parseText)
 	case f == vector.Array && t == vector.Array:
 		return arrayCast(from.Elem.Type(), to.Elem.Type())
+	case f == vector.Bitmap && t == vector.Array:
+		return bitmapCast(from, to)
 	case f == vector.Bool && t == vector.Int4:
 		return newCast(lift1(bigint, bigint, func(_ *call, x int64) int64 { return x })).total().trending(monotone)
 	case f == vector.Int4 && t == vector.Bool:

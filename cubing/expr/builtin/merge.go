@@ -157,6 +157,8 @@ func appendIdentity(dst []byte, v *vector.Vector, row int) []byte {
 	}
 	v, row = v.Resolve(row)
 	switch v.Type.Kind {
+	case vector.Bitmap:
+		dst = append(dst, 1+byte(vector.Bit(v.Sets.At(row).HasNull())))
 	case vector.Numeric:
 		var scratch apd.Decimal
 		return append(v.Decimal(row, &scratch).Append(append(dst, 1), 'e'), 0)

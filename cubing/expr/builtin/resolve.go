@@ -307,9 +307,15 @@ func signature(name string, args []vector.Type) string {
 }
 
 // TypeName names a type without its modifiers, as messages do.
-func TypeName(t vector.Type) string { return vector.Type{Kind: t.Kind, Elem: t.Elem}.String() }
+func TypeName(t vector.Type) string {
+	if t.Kind == vector.Bitmap {
+		return "bitmap of " + t.Elem.String()
+	}
+	return vector.Type{Kind: t.Kind, Elem: t.Elem}.String()
+}
 
-// StandardName is TypeName with the types of times spelled out, as pg_typeof has them.
+// StandardName names a type as pg_typeof does, with the types of times spelled out.
 func StandardName(t vector.Type) string {
-	return strings.NewReplacer("timestamptz", "timestamp with time zone", "timestamp", "timestamp without time zone").Replace(TypeName(t))
+	return strings.NewReplacer("timestamptz", "timestamp with time zone", "timestamp", "timestamp without time zone").
+		Replace(vector.Type{Kind: t.Kind, Elem: t.Elem}.String())
 }
