@@ -32,7 +32,7 @@ type page struct {
 // pagePairs is enough to repay an allocation or a task, and takes well under a millisecond.
 const pagePairs = 1 << 15
 
-var errTooMany = fault.New(fault.LimitExceeded, "an aggregate holds over 4 billion values, or over 4 GB of them")
+var errTooMany = fault.New(fault.LimitExceeded, "an aggregate holds over 2 billion values, or over 2 GB of them")
 
 func (l *ledger) add(group uint32, key, note int64) {
 	p := &l.open

@@ -3,7 +3,6 @@ package measure
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -102,9 +101,6 @@ func arrays(ctx context.Context, r *groupedRows) (*vector.Vector, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
-	if len(out.Elems.Bytes) > math.MaxUint32 {
-		return nil, errTooMany
-	}
 	out.Nulls = nullsWhere(out.Len, func(group int) bool { return len(r.of(group)) == 0 })
 	return out, nil
 }
@@ -129,9 +125,6 @@ func joined(ctx context.Context, r *groupedRows) (*vector.Vector, error) {
 		}
 		out.EndText()
 	})
-	if len(out.Bytes) > math.MaxUint32 {
-		return nil, errTooMany
-	}
 	return out, err
 }
 

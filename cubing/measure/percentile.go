@@ -120,7 +120,7 @@ func (p *percentile) finish(ctx context.Context) (*vector.Vector, error) {
 }
 
 // Size includes the picks.
-func (p *percentile) Size() int { return p.sample.Size() + 5*p.settings.Size() }
+func (p *percentile) Size() int { return p.sample.Size() + 5*p.settingBytes }
 
 // newPicks lists the fractions. Those of a group with no values are NULL.
 func (p *percentile) newPicks(counts *sheet) (*picks, error) {

@@ -9,6 +9,7 @@ import (
 	"livecube/cubing/expr"
 	"livecube/cubing/sorting"
 	"livecube/cubing/vector"
+	"livecube/internal/fault"
 	"livecube/internal/radix"
 )
 
@@ -72,6 +73,8 @@ type gatherer struct {
 	owners  []uint32
 	columns []*vector.Vector
 	seen    *dict.Groups
+	// seenBytes is the room that the rows in seen take once written out.
+	seenBytes int
 }
 
 func (a *gatherer) newColumns() []*vector.Vector {
@@ -88,7 +91,7 @@ func (a *gatherer) Grow(groups int) { a.groups = groups }
 func (a *gatherer) Size() int {
 	rows, size := len(a.owners), (&vector.Batch{Cols: a.columns}).Size()
 	if a.seen != nil {
-		rows, size = a.seen.Len(), a.seen.Size()
+		rows, size = a.seen.Len(), a.seen.Size()+a.seenBytes/2
 	}
 	return 2*size + rows*(16+sorting.BytesPerRow*vector.Bit(len(a.order) > 0))
 }
@@ -97,22 +100,66 @@ func (a *gatherer) Add(groups []uint32, in Input) error {
 	return a.addRows(groups, append([]*vector.Vector{in.Values}, in.More...), in.Arena)
 }
 
-// maxGathered leaves room for one more batch before offsets overflow.
-const maxGathered = math.MaxInt32
+const (
+	// maxGathered bytes of each of two columns can be joined under 32-bit offsets.
+	maxGathered = math.MaxInt32
+	// maxUnpacked bounds the copies of long values that one batch can make before
+	// the query is charged for them.
+	maxUnpacked = 256 << 20
+)
+
+var errUnpacked = fault.New(fault.LimitExceeded, "an aggregate is given over %d MiB of values in one batch of rows", maxUnpacked>>20)
 
 func (a *gatherer) addRows(groups []uint32, columns []*vector.Vector, arena *vector.Arena) error {
 	if a.seen != nil {
-		owners := vector.OfInts(vector.Int8.Type(), widened(groups, arena)...)
-		a.seen.Assign(append([]*vector.Vector{owners}, columns...), arena.Codes(len(groups)))
+		if a.addDistinct(groups, columns, arena); a.seenBytes > maxGathered {
+			return errTooMany
+		}
 		return nil
 	}
 	a.owners = append(a.owners, groups...)
 	for i, held := range a.columns {
+		if !columns[i].IsFlat() && unpackedSize(columns[i], 0, len(groups)) > maxUnpacked {
+			return errUnpacked
+		}
 		if held.AppendAll(columns[i]); max(len(held.Bytes), held.Len) > maxGathered {
 			return errTooMany
 		}
 	}
 	return nil
+}
+
+func (a *gatherer) addDistinct(groups []uint32, columns []*vector.Vector, arena *vector.Arena) {
+	next, numbers := uint32(a.seen.Len()), arena.Codes(len(groups))
+	owners := vector.OfInts(vector.Int8.Type(), widened(groups, arena)...)
+	a.seen.Assign(append([]*vector.Vector{owners}, columns...), numbers)
+	for i, number := range numbers {
+		if number == next {
+			for _, column := range columns {
+				a.seenBytes += unpackedSize(column, i, i+1)
+			}
+			next++
+		}
+	}
+}
+
+// unpackedSize estimates the bytes that a flat copy of some rows would take.
+func unpackedSize(v *vector.Vector, from, to int) int {
+	size := 8 * (to - from)
+	for i := from; i < to; i++ {
+		switch flat, row := v.Resolve(i); flat.Holder() {
+		case vector.InBytes:
+			size += len(flat.Text(row))
+		case vector.InElems:
+			size += unpackedSize(flat.Elems, int(flat.Offsets[row]), int(flat.Offsets[row+1]))
+		default:
+			return size
+		}
+		if size > maxUnpacked {
+			break
+		}
+	}
+	return size
 }
 
 func (a *gatherer) rows() (owners []uint32, columns []*vector.Vector) {

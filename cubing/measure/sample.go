@@ -16,6 +16,8 @@ type sample struct {
 	// GROUP, at row settingOf[group]. Row 0 is NULL.
 	settings  *vector.Vector
 	settingOf []uint32
+	// withSetting counts the groups that have one, and settingBytes is their room.
+	withSetting, settingBytes int
 }
 
 func newSample(arg, setting vector.Type) sample {
@@ -28,7 +30,7 @@ func (s *sample) Grow(groups int) {
 }
 
 func (s *sample) Size() int {
-	return s.tally.Size() + s.keyer.size() + s.settings.Size() + 4*cap(s.settingOf)
+	return s.tally.Size() + s.keyer.size() + s.settingBytes + 4*cap(s.settingOf)
 }
 
 func (s *sample) Add(groups []uint32, in Input) error {
@@ -41,14 +43,20 @@ func (s *sample) Add(groups []uint32, in Input) error {
 }
 
 func (s *sample) noteSettings(groups []uint32, settings *vector.Vector) {
-	if s.settings.Len > len(s.settingOf) { // every group has one
+	if s.withSetting == len(s.settingOf) {
 		return
 	}
+	copied, size := -1, 0 // a constant is copied once
 	for i, group := range groups {
-		if s.settingOf[group] == 0 && !settings.IsNull(i) {
-			s.settingOf[group] = uint32(s.settings.Len)
-			s.settings.AppendFrom(settings, i)
+		if s.settingOf[group] != 0 || settings.IsNull(i) {
+			continue
 		}
+		if flat, row := settings.Resolve(i); row != copied {
+			s.settings.AppendFrom(flat, row)
+			copied, size = row, unpackedSize(flat, row, row+1)
+		}
+		s.settingOf[group] = uint32(s.settings.Len - 1)
+		s.withSetting, s.settingBytes = s.withSetting+1, s.settingBytes+size
 	}
 }
 

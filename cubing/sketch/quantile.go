@@ -15,7 +15,7 @@ const (
 	// growth leaves a value just under 1% from the middle of its bucket, so that
 	// rounding cannot take the error over.
 	growth    = 1.02
-	logGrowth = 0.019802627296179713026 // ln(growth)
+	logGrowth = 0.02856915219677089396 // to base 2
 	// maxPower is beyond the powers of the least and the greatest float.
 	maxPower = 37_600
 	// maxCount keeps the sum of a sketch's counts within 63 bits.
@@ -44,7 +44,7 @@ func Bucket(x float64) int64 {
 	case math.IsInf(x, 0):
 		return keyInfinity + negative
 	}
-	key := 2*int64(math.Ceil(math.Log(math.Abs(x))/logGrowth)) + negative
+	key := 2*int64(math.Ceil(math.Log2(math.Abs(x))/logGrowth)) + negative
 	if key >= 0 {
 		key += specialKeys
 	}
@@ -74,8 +74,8 @@ func middle(key int64) float64 {
 	} else if key >= 0 {
 		return [specialKeys]float64{keyNaN: math.NaN(), keyInfinity: math.Inf(1), keyMinusInfinity: math.Inf(-1)}[key]
 	}
-	// Squaring a root spares Exp the ends of the range of floats, where it gives up early.
-	root := math.Exp(float64(key>>1) * logGrowth / 2)
+	// Squaring a root keeps the steps in range when only the result just is.
+	root := math.Exp2(float64(key>>1) * logGrowth / 2)
 	return min(root*(2/(1+growth))*root, math.MaxFloat64) * float64(1-2*(key&1))
 }
 

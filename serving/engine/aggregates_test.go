@@ -234,6 +234,7 @@ func TestAggregatesBeyondPostgres(t *testing.T) {
 		"percentile_approx(step, step / 10.0)":                            "42803",
 		"percentile_approx(step - 2, 0.5) * 0":                            "0 -0 0",
 		"approx_count_distinct(ts)":                                       "2 2 1",
+		"length(string_agg(who, repeat('x', 60000000)))":                  "54000",
 		"json_agg(step)":                                                  "0A000",
 	} {
 		r, err := h.try(api.Query{SQL: "SELECT " + call + " FROM e GROUP BY who ORDER BY who", Zone: "America/New_York"})
