@@ -1,0 +1,63 @@
+//go:build interop
+
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+var rewriteWindows = flag.Bool("rewrite-windows", false, "record PostgreSQL's answers for window and set-returning functions")
+
+func TestRecordedWindowsArePostgres(t *testing.T) {
+	url := os.Getenv("LIVECUBE_TEST_POSTGRES")
+	if url == "" {
+		t.Skip("set LIVECUBE_TEST_POSTGRES to the URL of a PostgreSQL server")
+	}
+	conn, err := pgconn.Connect(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Conn().Close()
+	typedLinesOfPostgres(t, conn, "SET TIME ZONE '"+windowZone+"'")
+	for _, corpus := range windowCorpora {
+		var recorded strings.Builder
+		for _, q := range readRecorded(t, corpus) {
+			if fmt.Fprintln(&recorded, q.sql); q.isComment() {
+				continue
+			}
+			live := namedLinesOfPostgres(t, conn, withWindowTable(q.sql))
+			fmt.Fprintln(&recorded, "\t"+strings.Join(live, "\n\t"))
+			if !*rewriteWindows && !slices.Equal(q.answer, live) {
+				t.Errorf("%s\nrecorded %q\n    live %q", q.sql, q.answer, live)
+			}
+		}
+		if *rewriteWindows {
+			if err := os.WriteFile(corpus, []byte(recorded.String()), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
+
+func namedLinesOfPostgres(t *testing.T, conn *pgconn.PgConn, sql string) []string {
+	lines := typedLinesOfPostgres(t, conn, sql)
+	if strings.HasPrefix(lines[0], "!") {
+		return lines
+	}
+	described, err := conn.Prepare(t.Context(), "", sql, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, field := range described.Fields {
+		names = append(names, field.Name)
+	}
+	return slices.Insert(lines, 0, strings.Join(names, "|"))
+}
