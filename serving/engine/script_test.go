@@ -28,6 +28,13 @@ var layouts = map[string]func(h *harness, table string, part int){
 	},
 }
 
+func (h *harness) fill(layout, table string, rows []string) {
+	for part := range 3 {
+		h.stream(table, int32(part), rows[len(rows)*part/3:len(rows)*(part+1)/3]...)
+		layouts[layout](h, table, part)
+	}
+}
+
 // TestScripts runs testdata/scripts. `cube` creates one, and `rows` fills it in
 // every layout. `query` must give one result in all, with cuboids on and off;
 // with the argument `cuboids` it may read no detail once compacted. `plan` is
@@ -45,12 +52,8 @@ func TestScripts(t *testing.T) {
 					h.Create(d.Input)
 				}
 			case "rows":
-				table, rows := d.CmdArgs[0].Key, strings.Split(d.Input, "\n")
-				for name, h := range stores {
-					for part := range 3 {
-						h.stream(table, int32(part), rows[len(rows)*part/3:len(rows)*(part+1)/3]...)
-						layouts[name](h, table, part)
-					}
+				for layout, h := range stores {
+					h.fill(layout, d.CmdArgs[0].Key, strings.Split(d.Input, "\n"))
 				}
 			case "query":
 				return sameEverywhere(t, d, stores)
