@@ -37,19 +37,16 @@ type Table struct {
 	Created      time.Time `json:"created"`
 	Dictionaries []string  `json:"dictionaries,omitempty"`
 
-	TopicID string `json:"topic_id,omitempty"`
-	// Partitions says how far Segments and Rejects cover each partition.
-	Partitions map[int32]Partition `json:"partitions,omitempty"`
-	Segments   []*Segment          `json:"segments,omitempty"`
-	Rejects    []File              `json:"rejects,omitempty"`
+	// Topics has every incarnation of the source's topics, oldest first, with how
+	// far Segments and Rejects cover it. None is ever removed.
+	Topics []Topic `json:"topics,omitempty"`
+	// Paused and Gaps are what operators have decided about the source.
+	Paused   bool       `json:"paused,omitempty"`
+	Gaps     []Gap      `json:"gaps,omitempty"`
+	Segments []*Segment `json:"segments,omitempty"`
+	Rejects  []File     `json:"rejects,omitempty"`
 	// Commits has the ids of the latest commits, so that a repeat does nothing.
 	Commits []string `json:"commits,omitempty"`
-}
-
-// Partition is a Kafka partition's position in history, and who may move it.
-type Partition struct {
-	Position
-	Owner string `json:"owner"`
 }
 
 // Segment is a historical segment: some events, held in full by its detail

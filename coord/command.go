@@ -18,6 +18,8 @@ type Command struct {
 	CreateTable     *CreateTable     `json:"create_table,omitempty"`
 	DropTable       *TableRef        `json:"drop_table,omitempty"`
 	StartPartitions *StartPartitions `json:"start_partitions,omitempty"`
+	Pause           *Pause           `json:"pause,omitempty"`
+	Skip            *Skip            `json:"skip,omitempty"`
 	Commit          *Commit          `json:"commit,omitempty"`
 	AppendIDs       *AppendIDs       `json:"append_ids,omitempty"`
 	ArchiveIDs      *ArchiveIDs      `json:"archive_ids,omitempty"`
@@ -51,8 +53,27 @@ type CreateTable struct {
 // StartPartitions records where partitions that have no position yet start.
 type StartPartitions struct {
 	Table   TableRef        `json:"table"`
+	Topic   string          `json:"topic"`
 	TopicID string          `json:"topic_id"`
 	Offsets map[int32]int64 `json:"offsets"`
+}
+
+// Pause pauses a table's source, or ends the pause.
+type Pause struct {
+	Table  TableRef `json:"table"`
+	Paused bool     `json:"paused"`
+}
+
+// Skip ends a topic's incarnation and puts gaps on record. The next incarnation
+// goes on after the gaps, or, if Restart is set, has no partitions yet.
+type Skip struct {
+	Table       TableRef `json:"table"`
+	Topic       string   `json:"topic"`
+	Incarnation int32    `json:"incarnation"`
+	// Held is how far each partition has been read. History must be there too.
+	Held    map[int32]int64 `json:"held"`
+	Gaps    []Gap           `json:"gaps"`
+	Restart bool            `json:"restart,omitempty"`
 }
 
 // Commit changes a table's history in one step: a compaction, an upload or a merge.

@@ -5,6 +5,7 @@ package coord
 type Counts struct {
 	Accepted   int64 `json:"accepted,omitempty"`
 	Rejected   int64 `json:"rejected,omitempty"`
+	Filtered   int64 `json:"filtered,omitempty"`
 	Tombstones int64 `json:"tombstones,omitempty"`
 }
 
@@ -22,8 +23,13 @@ type Position struct {
 	Counts
 }
 
+// PartitionID names a partition of one incarnation of a topic.
+type PartitionID struct{ Topic, Partition int32 }
+
 // Range is the offsets From to To, half open and not empty, of one partition.
 type Range struct {
+	// Topic is an index in Table.Topics.
+	Topic     int32 `json:"topic,omitempty"`
 	Partition int32 `json:"partition"`
 	From      int64 `json:"from"`
 	To        int64 `json:"to"`
@@ -32,9 +38,15 @@ type Range struct {
 	Counts
 }
 
+// ID returns the range's partition.
+func (r Range) ID() PartitionID { return PartitionID{r.Topic, r.Partition} }
+
+// Read returns the number of records.
+func (c Counts) Read() int64 { return c.Accepted + c.Rejected + c.Filtered + c.Tombstones }
+
 // Plus returns the sum of two counts.
 func (c Counts) Plus(more Counts) Counts {
-	return Counts{c.Accepted + more.Accepted, c.Rejected + more.Rejected, c.Tombstones + more.Tombstones}
+	return Counts{c.Accepted + more.Accepted, c.Rejected + more.Rejected, c.Filtered + more.Filtered, c.Tombstones + more.Tombstones}
 }
 
 // After returns the position that follows r, and whether r starts at p.
@@ -46,14 +58,14 @@ func (p Position) After(r Range) (Position, bool) {
 // a partition follow on from each other.
 func JoinRanges(ranges []Range) []Range {
 	var joined []Range
-	places := map[int32]int{}
+	places := map[PartitionID]int{}
 	for _, r := range ranges {
-		if i, ok := places[r.Partition]; ok {
+		if i, ok := places[r.ID()]; ok {
 			r.From, r.Counts = joined[i].From, joined[i].Plus(r.Counts)
 			joined[i] = r
 			continue
 		}
-		places[r.Partition], joined = len(joined), append(joined, r)
+		places[r.ID()], joined = len(joined), append(joined, r)
 	}
 	return joined
 }

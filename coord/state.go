@@ -67,6 +67,10 @@ func (s *State) Apply(index uint64, c *Command) error {
 		err = s.dropTable(&next, *c.DropTable)
 	case c.StartPartitions != nil:
 		err = next.startPartitions(c.StartPartitions, c.Node)
+	case c.Pause != nil:
+		err = next.pause(c.Pause)
+	case c.Skip != nil:
+		err = next.skip(c.Skip, c.Time)
 	case c.Commit != nil:
 		err = s.commit(&next, c)
 	case c.AppendIDs != nil:

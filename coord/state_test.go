@@ -95,7 +95,7 @@ func TestACompactionCountsOnce(t *testing.T) {
 	m.refuse("the range is done", rival)
 	m.accept(Command{Abandon: &Objects{Names: []string{"x", "y"}}})
 	m.wantRetired("y")
-	if table := m.Catalog.Tables["clicks"]; len(table.Segments) != 1 || table.Partitions[0].Offset != 9 || table.Partitions[0].Accepted != 4 {
+	if table := m.Catalog.Tables["clicks"]; len(table.Segments) != 1 || table.Topics[0].Partitions[0].Offset != 9 || table.Topics[0].Partitions[0].Accepted != 4 {
 		t.Errorf("got %s", dump(table))
 	}
 }

@@ -27,8 +27,7 @@ func (c *Catalog) edit(ref TableRef) (*Table, error) {
 		return nil, err
 	}
 	table := *old
-	table.Partitions = make(map[int32]Partition, len(old.Partitions))
-	maps.Copy(table.Partitions, old.Partitions)
+	table.Topics = editable(old.Topics)
 	c.Tables = with(c.Tables, ref.Name, &table)
 	return &table, nil
 }
@@ -83,23 +82,6 @@ func (s *State) dropTable(next *Catalog, ref TableRef) error {
 	return s.replace(removed, nil)
 }
 
-func (c *Catalog) startPartitions(start *StartPartitions, node string) error {
-	table, err := c.edit(start.Table)
-	if err != nil {
-		return err
-	}
-	if table.TopicID != "" && table.TopicID != start.TopicID {
-		return conflict("table %q reads the topic with id %s, not %s", table.Name, table.TopicID, start.TopicID)
-	}
-	table.TopicID = start.TopicID
-	for partition, offset := range start.Offsets {
-		if _, started := table.Partitions[partition]; !started {
-			table.Partitions[partition] = Partition{Position: Position{Offset: offset, Epoch: NoEpoch}, Owner: node}
-		}
-	}
-	return nil
-}
-
 func (s *State) commit(next *Catalog, c *Command) error {
 	commit := c.Commit
 	table, err := next.edit(commit.Table)
@@ -128,24 +110,6 @@ func (s *State) commit(next *Catalog, c *Command) error {
 	for _, key := range keys {
 		receipt := Receipt{Table: table.ID, Key: key, Time: c.Time, Counts: commit.Receipts[key]}
 		s.Receipts, s.receipts[receiptKey{table.ID, key}] = append(s.Receipts, receipt), receipt
-	}
-	return nil
-}
-
-// advance moves partitions past ranges, each of which must start where history
-// ends and belong to the writer.
-func (t *Table) advance(ranges []Range, node string) error {
-	for _, r := range ranges {
-		partition := t.Partitions[r.Partition]
-		if partition.Owner != node {
-			return conflict("node %s does not own partition %d of table %q", node, r.Partition, t.Name)
-		}
-		next, follows := partition.After(r)
-		if !follows {
-			return conflict("offsets %d to %d of partition %d do not follow on from the history of table %q, which ends at %d",
-				r.From, r.To, r.Partition, t.Name, partition.Offset)
-		}
-		t.Partitions[r.Partition] = Partition{Position: next, Owner: node}
 	}
 	return nil
 }

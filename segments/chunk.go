@@ -18,6 +18,7 @@ type Chunk struct {
 
 // Reject is a record that gave no row.
 type Reject struct {
+	Topic     string // empty for an upload
 	Partition int32
 	// Offset is the line number in an upload.
 	Offset  int64
@@ -57,11 +58,13 @@ func rejectTable(rejects []Reject) *cuboid.Table {
 	}
 	n, now := len(rejects), time.Now().UnixMicro()
 	partitions, offsets, times := vector.New(vector.Int4.Type(), n), vector.New(vector.Int8.Type(), n), vector.New(vector.Timestamptz.Type(), n)
-	reasons, payloads := vector.New(vector.Text.Type(), n), vector.New(vector.Text.Type(), n)
+	topics, reasons, payloads := vector.New(vector.Text.Type(), n), vector.New(vector.Text.Type(), n), vector.New(vector.Text.Type(), n)
 	for _, reject := range rejects {
 		if reject.Partition == NoPartition {
+			topics.AppendNull()
 			partitions.AppendNull()
 		} else {
+			topics.AppendString(reject.Topic)
 			partitions.AppendInt(int64(reject.Partition))
 		}
 		offsets.AppendInt(reject.Offset)
@@ -70,6 +73,7 @@ func rejectTable(rejects []Reject) *cuboid.Table {
 		times.AppendInt(now)
 	}
 	return cuboid.Hold(nil, n, cuboid.Span{}, cuboid.Held{
+		layout.RejectTopic:     vector.Pack(topics),
 		layout.RejectPartition: vector.Pack(partitions),
 		layout.RejectOffset:    vector.Pack(offsets),
 		layout.RejectReason:    vector.Pack(reasons),

@@ -40,6 +40,23 @@ func (t *Table) tendHistory(ctx context.Context) error {
 func (t *Table) Compact(ctx context.Context) error {
 	ctx, cancel := t.whileAlive(ctx)
 	defer cancel()
+	if err := t.flush(ctx); err != nil {
+		return err
+	}
+	t.historyWork.Lock()
+	defer t.historyWork.Unlock()
+	if err := t.mergeHistory(ctx, true); err != nil {
+		return err
+	}
+	if err := t.archiveIDs(ctx, 0); err != nil {
+		return err
+	}
+	t.store.cleaner.settle(ctx)
+	return t.store.options.Catalog.Snapshot()
+}
+
+// flush moves all that has been appended so far to history.
+func (t *Table) flush(ctx context.Context) error {
 	if err := t.Seal(ctx); err != nil {
 		return err
 	}
@@ -52,14 +69,7 @@ func (t *Table) Compact(ctx context.Context) error {
 		}
 		pieces = pieces[len(next):]
 	}
-	if err := t.mergeHistory(ctx, true); err != nil {
-		return err
-	}
-	if err := t.archiveIDs(ctx, 0); err != nil {
-		return err
-	}
-	t.store.cleaner.settle(ctx)
-	return t.store.options.Catalog.Snapshot()
+	return nil
 }
 
 // waiting returns the sealed pieces that history lacks, and lets go of the

@@ -3,7 +3,6 @@ package segments
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math"
 
 	"livecube/coord"
@@ -45,7 +44,7 @@ func (s *Store) newTable(ctx context.Context, entry *coord.Table) (*Table, error
 		log:          s.options.Log.With("table", entry.Name),
 		builder:      cuboid.NewBuilder(cube),
 		dictionaries: make([]*ids.Dictionary, len(cube.Columns)),
-		positions:    map[int32]coord.Position{},
+		appended:     appended{},
 		headroom:     make(chan struct{}),
 	}
 	for i, column := range cube.Columns {
@@ -72,17 +71,13 @@ func (t *Table) recoverPieces(ctx context.Context, entry *coord.Table) error {
 	if err != nil {
 		return err
 	}
-	for partition, p := range entry.Partitions {
-		t.positions[partition] = p.Position
-	}
 	var kept []*layout.Piece
 	for _, piece := range pieces {
 		t.lastSeq = piece.Seq
 		if len(kept) == 0 && piece.InHistory(entry) {
 			continue
 		}
-		next := maps.Clone(t.positions)
-		if err := advance(next, piece.Ranges); err != nil {
+		if err := t.appended.advance(entry, piece.Ranges); err != nil {
 			t.log.Warn("dropping sealed segments that do not follow on; their events will be read again", "cause", err)
 			if err := t.store.sealed.DeletePieces(ctx, t.ref.ID, piece.Seq, math.MaxUint64); err != nil {
 				return err
@@ -90,10 +85,10 @@ func (t *Table) recoverPieces(ctx context.Context, entry *coord.Table) error {
 			clean = false
 			break
 		}
-		kept, t.positions = append(kept, piece), next
+		kept = append(kept, piece)
 	}
 	t.layers.Store(&layers{sealed: kept})
-	t.mayHaveServedMore.Store(!clean && len(entry.Partitions) > 0)
+	t.mayHaveServedMore.Store(!clean && entry.HasStarted())
 	if len(kept) > 0 {
 		return t.store.sealed.DeletePieces(ctx, t.ref.ID, 0, kept[0].Seq)
 	}

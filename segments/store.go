@@ -7,7 +7,8 @@
 //     that its history has reached.
 //  2. A piece leaves the table only after the commit that puts it in history, so
 //     a reader that takes the pieces first and the catalog second misses nothing,
-//     and tells by the offsets what it has twice.
+//     and tells by the offsets what it has twice. That holds across an operator's
+//     skip, which leaves the old offsets in an ended incarnation (see coord.Topic).
 //  3. Nothing is deleted until every snapshot that could name it has closed.
 //
 // Locks are taken in this order: Store.changing, Table.historyWork,

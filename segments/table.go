@@ -3,7 +3,6 @@ package segments
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,7 +11,6 @@ import (
 	"livecube/coord"
 	"livecube/cubing/cuboid"
 	"livecube/cubing/model"
-	"livecube/internal/fault"
 	"livecube/segments/history"
 	"livecube/segments/ids"
 	"livecube/segments/layout"
@@ -29,9 +27,9 @@ type Table struct {
 	dictionaries []*ids.Dictionary // by column; nil for most
 
 	// layers is read without a lock, and replaced under mu.
-	layers    atomic.Pointer[layers]
-	mu        sync.Mutex
-	positions map[int32]coord.Position
+	layers   atomic.Pointer[layers]
+	mu       sync.Mutex
+	appended appended
 	// headroom is closed and replaced at each seal.
 	headroom chan struct{}
 
@@ -70,51 +68,6 @@ func (t *Table) Cube() *model.Cube { return t.schema.Cube }
 
 func (t *Table) entry() (*coord.Table, error) { return t.store.options.Catalog.Catalog().Table(t.ref) }
 
-// Positions returns the id of the source's topic, and how far each partition
-// has been appended.
-func (t *Table) Positions() (topicID string, positions map[int32]coord.Position) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if entry, err := t.entry(); err == nil {
-		topicID = entry.TopicID
-	}
-	return topicID, maps.Clone(t.positions)
-}
-
-// StartPartitions durably records where partitions that have no position start.
-func (t *Table) StartPartitions(_ context.Context, topicID string, offsets map[int32]int64) error {
-	start := &coord.StartPartitions{Table: t.ref, TopicID: topicID, Offsets: offsets}
-	if err := t.store.options.Catalog.Apply(coord.Command{StartPartitions: start}); err != nil {
-		return err
-	}
-	entry, err := t.entry()
-	if err != nil {
-		return err
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for partition, p := range entry.Partitions {
-		if _, known := t.positions[partition]; !known {
-			t.positions[partition] = p.Position
-		}
-	}
-	return nil
-}
-
-// advance moves positions past ranges, which must follow on from them.
-func advance(positions map[int32]coord.Position, ranges []coord.Range) error {
-	for _, r := range ranges {
-		position, known := positions[r.Partition]
-		if _, follows := position.After(r); !known || !follows {
-			return fault.New(fault.Conflict, "offsets %d to %d of partition %d do not follow on from %d", r.From, r.To, r.Partition, position.Offset)
-		}
-	}
-	for _, r := range ranges {
-		positions[r.Partition], _ = positions[r.Partition].After(r)
-	}
-	return nil
-}
-
 // Append makes a chunk visible as all that came of some offsets. It waits while
 // the head is full. One goroutine calls it, in offset order.
 func (t *Table) Append(ctx context.Context, chunk *Chunk, ranges []coord.Range) error {
@@ -130,7 +83,11 @@ func (t *Table) Append(ctx context.Context, chunk *Chunk, ranges []coord.Range) 
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := advance(t.positions, piece.Ranges); err != nil {
+	entry, err := t.entry()
+	if err != nil {
+		return err
+	}
+	if err := t.appended.advance(entry, piece.Ranges); err != nil {
 		return err
 	}
 	t.editLocked(func(l *layers) {

@@ -135,7 +135,7 @@ func TestAPositionPastTheEndStops(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1, "earliest")
 	r.sell(0, 100)
-	r.must(r.store.Get("sales").StartPartitions(r.ctx(), "", map[int32]int64{0: 5}))
+	r.must(r.store.Get("sales").StartPartitions(r.ctx(), testTopic, "", map[int32]int64{0: 5}))
 	r.start()
 	r.wantStop("Kafka has lost offsets 1 to 4")
 	r.wantSum(0)

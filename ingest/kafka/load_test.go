@@ -90,7 +90,7 @@ func TestConcurrentCallersEachSeeTheirOwnRecord(t *testing.T) {
 		callers.Go(func() {
 			for sent := int64(1); sent <= 10; sent++ {
 				produced, waited := r.producer.ProduceSync(ctx, sale(partition, 1)).FirstErr(), r.source.WaitLatest(ctx)
-				if _, at := r.store.Get("sales").Positions(); produced != nil || waited != nil || at[partition].Accepted != sent {
+				if at := r.store.Get("sales").Positions(testTopic).Partitions; produced != nil || waited != nil || at[partition].Accepted != sent {
 					t.Errorf("after %d records: %+v, errors %v and %v", sent, at[partition], produced, waited)
 					return
 				}

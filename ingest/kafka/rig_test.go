@@ -146,7 +146,7 @@ func (r *rig) wantLatest(sum int64) {
 	r.wantSum(sum)
 	r.must(r.source.Ready())
 	state := r.source.State()
-	_, positions := r.store.Get("sales").Positions()
+	positions := r.store.Get("sales").Positions(testTopic).Partitions
 	for _, p := range state.Partitions {
 		if p.Lag != 0 || p.State != Reading || p.Problem != nil || p.Position != positions[p.Partition] || r.source.Stopped() {
 			r.Fatalf("%s; the table is at %+v", r.state(), positions)

@@ -26,8 +26,8 @@ import (
 // Table is what a Source needs of a segments.Table.
 type Table interface {
 	Cube() *model.Cube
-	Positions() (topicID string, positions map[int32]coord.Position)
-	StartPartitions(ctx context.Context, topicID string, offsets map[int32]int64) error
+	Positions(topic string) segments.Positions
+	StartPartitions(ctx context.Context, topic, topicID string, offsets map[int32]int64) error
 	Encode(ctx context.Context, rows *vector.Batch, rejects []segments.Reject) (*segments.Chunk, error)
 	Append(ctx context.Context, chunk *segments.Chunk, ranges []coord.Range) error
 	SetBacklog(behind bool)

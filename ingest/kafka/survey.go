@@ -194,7 +194,7 @@ func (s *Source) startPartitions(ctx context.Context, knownID string, added []in
 			starts[id] = ends[id]
 		}
 	}
-	if err := s.table.StartPartitions(ctx, knownID, starts); err != nil {
+	if err := s.table.StartPartitions(ctx, s.config.Topic, knownID, starts); err != nil {
 		return fault.From(fmt.Errorf("cannot record where reading starts: %w", err))
 	}
 	// An earlier attempt that seemed to fail may have recorded other offsets.
@@ -205,7 +205,8 @@ func (s *Source) startPartitions(ctx context.Context, knownID string, added []in
 
 // adoptPositions takes over the table's partitions that the source lacks.
 func (s *Source) adoptPositions() {
-	knownID, positions := s.table.Positions()
+	held := s.table.Positions(s.config.Topic)
+	knownID, positions := held.TopicID, held.Partitions
 	s.update(func() {
 		s.knownID = knownID
 		for id, position := range positions {

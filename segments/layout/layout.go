@@ -19,10 +19,11 @@ const (
 	RejectReason
 	RejectPayload
 	RejectTime
+	RejectTopic
 )
 
 // RejectFields lists them.
-var RejectFields = []model.FieldID{RejectPartition, RejectOffset, RejectReason, RejectPayload, RejectTime}
+var RejectFields = []model.FieldID{RejectTopic, RejectPartition, RejectOffset, RejectReason, RejectPayload, RejectTime}
 
 // Schema describes the stored fields of one cube.
 type Schema struct {
@@ -67,6 +68,7 @@ func New(cube *model.Cube, ids func(column int) *vector.Vector) *Schema {
 		add(model.BucketLast, "bucket_last", cube.Columns[cube.Time].Type, -1)
 	}
 	clear(taken) // rejects have files of their own
+	add(RejectTopic, "topic", vector.Text.Type(), -1)
 	add(RejectPartition, "partition", vector.Int4.Type(), -1)
 	add(RejectOffset, "record_offset", vector.Int8.Type(), -1)
 	add(RejectReason, "reason", vector.Text.Type(), -1)

@@ -40,5 +40,5 @@ func (p *Piece) Bytes() int64 {
 // InHistory reports whether a table's history holds the piece. A compaction
 // takes whole pieces, so one range tells.
 func (p *Piece) InHistory(table *coord.Table) bool {
-	return table.Partitions[p.Ranges[0].Partition].Offset >= p.Ranges[0].To
+	return table.Covers(p.Ranges[0])
 }

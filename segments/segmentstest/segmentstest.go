@@ -127,12 +127,12 @@ func (s *Store) Rejects(table string) []segments.Reject {
 			s.must(err)
 			return packed.Unpack()
 		}
-		partitions, offsets := read(layout.RejectPartition), read(layout.RejectOffset)
+		topics, partitions, offsets := read(layout.RejectTopic), read(layout.RejectPartition), read(layout.RejectOffset)
 		reasons, payloads := read(layout.RejectReason), read(layout.RejectPayload)
 		for i := range stored.Rows {
 			reject := segments.Reject{Partition: segments.NoPartition, Offset: offsets.Int(i), Reason: reasons.Str(i), Payload: []byte(payloads.Str(i))}
 			if !partitions.IsNull(i) {
-				reject.Partition = int32(partitions.Int(i))
+				reject.Topic, reject.Partition = topics.Str(i), int32(partitions.Int(i))
 			}
 			rejects = append(rejects, reject)
 		}

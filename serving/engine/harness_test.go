@@ -44,10 +44,10 @@ func (h *harness) must(err error) {
 func (h *harness) offset(name string, partition int32) int64 {
 	h.t.Helper()
 	table := h.Get(name)
-	if _, positions := table.Positions(); len(positions) == 0 {
-		h.must(table.StartPartitions(context.Background(), "topic", map[int32]int64{0: 0, 1: 0, 2: 0}))
+	if len(table.Positions("topic").Partitions) == 0 {
+		h.must(table.StartPartitions(context.Background(), "topic", "id", map[int32]int64{0: 0, 1: 0, 2: 0}))
 	}
-	_, positions := table.Positions()
+	positions := table.Positions("topic").Partitions
 	return positions[partition].Offset
 }
 

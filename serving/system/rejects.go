@@ -13,7 +13,7 @@ import (
 // The columns are those of layout.RejectFields, in order.
 var rejectsTable = table{
 	columns: []column{
-		{"partition", vector.Int4}, {"record_offset", vector.Int8}, {"reason", vector.Text},
+		{"topic", vector.Text}, {"partition", vector.Int4}, {"record_offset", vector.Int8}, {"reason", vector.Text},
 		{"payload", vector.Text}, {"rejected_at", vector.Timestamptz},
 	},
 	read: readRejects,
