@@ -14,5 +14,9 @@ seal-rows: 500000
 compact-after: 15m
 compact-rows: 4000000
 
+# What cube files may name as secrets: variables, and folders of files.
+secret-env: []
+secret-dir: []
+
 log-level: info                  # debug, info, warn or error
 log-format: text                 # or json

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,7 +93,7 @@ func TestExampleConfigShowsEveryDefault(t *testing.T) {
 	const path = "../../configs/server.yaml"
 	command, fromFile := parseServe(t, "--config", path)
 	_, defaults := parseServe(t, "--data", "./data", "--memory", "4GiB")
-	if defaults.Config = path; fromFile != defaults {
+	if defaults.Config = path; fmt.Sprint(fromFile) != fmt.Sprint(defaults) { // an empty list equals none
 		t.Errorf("the file gives %+v\nthe defaults are %+v", fromFile, defaults)
 	}
 	for _, flag := range command.Flags {

@@ -13,7 +13,7 @@ type loadtestCommand struct {
 	serverFlag
 	Brokers     []string      `required:"" placeholder:"HOST:PORT" help:"Kafka brokers, which the server must be able to reach too."`
 	Cube        string        `default:"loadtest" help:"The cube, created if missing. Nothing else may write to it meanwhile."`
-	Topic       string        `help:"The topic, created if missing (default: the cube's name)."`
+	Topic       string        `placeholder:"NAME" help:"The topic, created if missing (default: the cube's name)."`
 	Partitions  int           `default:"4" help:"How many partitions a new topic gets."`
 	Compression string        `default:"lz4" enum:"none,gzip,snappy,lz4,zstd" help:"none, gzip, snappy, lz4 or zstd."`
 	Seed        uint64        `default:"1" help:"The seed of the events."`

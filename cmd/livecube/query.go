@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,7 +26,7 @@ type queryCommand struct {
 	serverFlag
 	Format      string        `default:"table" enum:"table,csv,json,arrow,parquet" help:"table, csv, json or arrow."`
 	Param       []string      `sep:"none" placeholder:"VALUE" help:"The value of the next of $$1, $$2, ..., read as a quoted literal would be."`
-	Zone        string        `help:"The time zone of the query (default: the server's)."`
+	Zone        string        `placeholder:"NAME" help:"The time zone of the query (default: the server's)."`
 	Consistency string        `default:"live" enum:"live,latest,available" help:"live, latest (wait for all that is in Kafka) or available (never wait)."`
 	NoCache     bool          `help:"Skip the caches of results and partial results."`
 	NoCuboids   bool          `help:"Read detail rows only."`
@@ -38,6 +39,13 @@ var mediaTypes = map[string]string{
 	"csv": api.MediaCSV, "json": api.MediaJSON, "arrow": api.MediaArrow, "parquet": api.MediaParquet,
 }
 
+func (c *queryCommand) Validate() error {
+	if c.Timeout < 0 {
+		return errors.New("--timeout cannot be negative")
+	}
+	return nil
+}
+
 func (c *queryCommand) Run() error {
 	if c.Format == "arrow" && isTerminal(os.Stdout) {
 		return fault.New(fault.InvalidParameter, "Arrow is a binary format, and the output is a terminal").
@@ -46,6 +54,9 @@ func (c *queryCommand) Run() error {
 	query, err := c.request()
 	if err != nil {
 		return err
+	}
+	if query.SQL == "" {
+		return errors.New("the query is empty")
 	}
 	stats, err := c.printResult(context.Background(), query)
 	if err != nil {

@@ -7,10 +7,18 @@ import (
 	"net/http"
 	"net/url"
 
+	"livecube/internal/fault"
 	"livecube/serving/api"
 )
 
-func tablePath(name string) string { return "/v1/tables/" + url.PathEscape(name) }
+// callTable is call for a request whose path starts after a table's own.
+func (c *Client) callTable(ctx context.Context, name string, r request, reply any) error {
+	if name == "" || name == "." || name == ".." { // these would make the path another call's
+		return fault.New(fault.UndefinedTable, "%q is not a table's name", name)
+	}
+	r.path = "/v1/tables/" + url.PathEscape(name) + r.path
+	return c.call(ctx, r, reply)
+}
 
 // Tables lists the tables and their state.
 func (c *Client) Tables(ctx context.Context) ([]api.Table, error) {
@@ -21,7 +29,7 @@ func (c *Client) Tables(ctx context.Context) ([]api.Table, error) {
 
 // Table returns one table's definition and state.
 func (c *Client) Table(ctx context.Context, name string) (table api.Table, err error) {
-	err = c.call(ctx, request{method: http.MethodGet, path: tablePath(name)}, &table)
+	err = c.callTable(ctx, name, request{method: http.MethodGet}, &table)
 	return table, err
 }
 
@@ -30,30 +38,29 @@ func (c *Client) Table(ctx context.Context, name string) (table api.Table, err e
 func (c *Client) Apply(ctx context.Context, name string, file []byte, dryRun bool) (applied api.Applied, err error) {
 	r := request{
 		method: http.MethodPut,
-		path:   tablePath(name),
 		header: http.Header{"Content-Type": {"application/yaml"}},
 		body:   func() io.Reader { return bytes.NewReader(file) },
 	}
 	if dryRun {
-		r.path += "?dry_run=true"
+		r.path = "?dry_run=true"
 	}
-	err = c.call(ctx, r, &applied)
+	err = c.callTable(ctx, name, r, &applied)
 	return applied, err
 }
 
 // Drop deletes a table and its rows.
 func (c *Client) Drop(ctx context.Context, name string) error {
-	return c.call(ctx, request{method: http.MethodDelete, path: tablePath(name)}, nil)
+	return c.callTable(ctx, name, request{method: http.MethodDelete}, nil)
 }
 
 // Seal returns once all of a cube's rows so far are on disk.
 func (c *Client) Seal(ctx context.Context, name string) error {
-	return c.call(ctx, request{method: http.MethodPost, path: tablePath(name) + "/seal"}, nil)
+	return c.callTable(ctx, name, request{method: http.MethodPost, path: "/seal"}, nil)
 }
 
 // Compact returns once all of a cube's rows so far are in merged Parquet files.
 func (c *Client) Compact(ctx context.Context, name string) error {
-	return c.call(ctx, request{method: http.MethodPost, path: tablePath(name) + "/compact"}, nil)
+	return c.callTable(ctx, name, request{method: http.MethodPost, path: "/compact"}, nil)
 }
 
 // Status returns the state of the nodes and the tables.

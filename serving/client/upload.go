@@ -36,7 +36,7 @@ func (c *Client) Upload(ctx context.Context, table string, body io.Reader, o Upl
 	}
 	r := request{
 		method: http.MethodPost,
-		path:   tablePath(table) + "/rows",
+		path:   "/rows",
 		header: http.Header{
 			"Content-Type":    {cmp.Or(o.ContentType, "application/x-ndjson")},
 			"Idempotency-Key": {cmp.Or(o.IdempotencyKey, rand.Text())},
@@ -47,7 +47,7 @@ func (c *Client) Upload(ctx context.Context, table string, body io.Reader, o Upl
 	if o.SkipBad {
 		r.path += "?skip_bad=true"
 	}
-	err = c.call(ctx, r, &uploaded)
+	err = c.callTable(ctx, table, r, &uploaded)
 	return uploaded, err
 }
 

@@ -85,7 +85,7 @@ func (x *exchange) context() context.Context { return x.request.Context() }
 // Read reads the request's body.
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.request.Body.Read(p)
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a failure
 		x.bodyEnded.Store(true)
 	} else if err != nil {
 		err = fault.New(fault.BadData, "the request's body is incomplete: %w", err)

@@ -141,6 +141,18 @@ func TestDisconnectCancelsTheQuery(t *testing.T) {
 	}
 }
 
+func TestQueryCutOffByAShutdownIsWorthRepeating(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(fault.New(fault.Unavailable, "the node is stopping"))
+	canceled := func(ctx context.Context, _ api.Query, _ api.ResultWriter) (api.Stats, error) {
+		return api.Stats{}, ctx.Err()
+	}
+	response := httptest.NewRecorder()
+	httpapi.New(scripted{query: canceled}, httpapi.Options{}).
+		ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodPost, "http://localhost/v1/query", strings.NewReader(anyQuery)))
+	reply{response.Code, response.Header(), response.Body.String()}.wantError(t, 503, fault.Unavailable, "stopping")
+}
+
 func TestMetricsCountByRoute(t *testing.T) {
 	url := serveScripted(t, returning(one))
 	call(t, url, "POST /v1/query", anyQuery)
