@@ -252,14 +252,14 @@ func setView(q *Query, a *Aggregate) Node {
 	if i < 0 || cuboid.Covers(scan.Cube, scan.Query(a)) {
 		return nil
 	}
-	id := scan.column(used[i] - scan.Base)
-	onID, onOthers := correlated(scan.Filter, Used(id))
 	source := *scan
+	id := source.expose(used[i] - scan.Base)
+	onID, onOthers := correlated(scan.Filter, Used(id))
 	source.Filter = expr.And(onOthers...)
 
 	k := &keying{Query: q, site: site{scan: scan}}
 	for _, column := range used.Minus(Used(id)) {
-		k.defs = append(k.defs, Keep(scan.column(column-scan.Base))...)
+		k.defs = append(k.defs, Keep(source.expose(column-scan.Base))...)
 	}
 	above := a.clone().(*Aggregate)
 	for i, key := range above.Keys {

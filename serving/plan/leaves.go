@@ -68,6 +68,14 @@ func (s *Scan) column(i int) *expr.Expr {
 	return expr.Column(s.Base+i, s.Cube.Columns[i].Name, s.Cube.Columns[i].Type)
 }
 
+// expose is column, but also makes the scan give it.
+func (s *Scan) expose(i int) *expr.Expr {
+	if !Used(s.Cols...).Has(s.Base + i) {
+		s.Cols = append(slices.Clip(s.Cols), s.column(i))
+	}
+	return s.column(i)
+}
+
 // isID reports whether e is a column whose sets the cube's cells keep.
 func (s *Scan) isID(e *expr.Expr) bool {
 	return e.Op == expr.OpColumn && cuboid.Stores(s.Cube, measure.Aggregate{Func: measure.Distinct, Arg: s.InCube(e)})

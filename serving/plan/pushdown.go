@@ -164,7 +164,7 @@ func useComputedColumns(_ *Query, a *Aggregate) Node {
 				return nil
 			}
 			changed = true
-			return scan.column(i)
+			return scan.expose(i)
 		}
 		for _, e := range append(defExprs(a.Keys), &scan.Filter) {
 			*e = (*e).Rewrite(replace)

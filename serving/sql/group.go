@@ -50,6 +50,7 @@ func (k *block) group(stmt *ast.SelectStmt, targets []column, later []**expr.Exp
 		return err
 	}
 	later = append(later, &having)
+	k.dropUnusedSubqueries(values(later))
 	for _, s := range k.subqueries {
 		plan.Walk(s.node, func(n plan.Node) { later = append(later, n.Exprs()...) })
 	}

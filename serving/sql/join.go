@@ -85,6 +85,7 @@ func isTrue(e *expr.Expr) bool { return expr.Equal(e, expr.Bool(true)) }
 // attachToSides joins each subquery in an outer join's condition to the side
 // that it depends on. If that is both, a left join's right side becomes lateral.
 func (k *block) attachToSides(j *plan.Join) error {
+	k.dropUnusedSubqueries([]*expr.Expr{j.Cond})
 	for _, s := range slices.Clone(k.subqueries) {
 		side, needs := &j.Right, plan.Free(s.node).Plus(plan.Used(s.cond))
 		if !needs.Meets(plan.Used(j.Right.Outputs()...)) {

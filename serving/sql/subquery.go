@@ -185,6 +185,17 @@ func (k *block) twoValued(cond *expr.Expr) *expr.Expr {
 	return is(cond, true)
 }
 
+// dropUnusedSubqueries forgets those that folding has left out of some expressions.
+func (k *block) dropUnusedSubqueries(exprs []*expr.Expr) {
+	used := plan.Used(exprs...)
+	for _, s := range slices.Backward(k.subqueries) { // a test uses only earlier ones
+		if used.Has(s.col.Index) {
+			used = used.Plus(plan.Used(s.cond))
+		}
+	}
+	k.subqueries = slices.DeleteFunc(k.subqueries, func(s subquery) bool { return !used.Has(s.col.Index) })
+}
+
 // attach joins to the block's rows the subqueries that some expressions use.
 func (k *block) attach(exprs ...*expr.Expr) error {
 	for used := plan.Used(exprs...); ; {

@@ -257,7 +257,7 @@ func (k *block) windowColumn(w window, def plan.WindowDef, t vector.Type) *expr.
 	}
 	node, text := k.windows.used[i], def.String()
 	for _, other := range node.Funcs {
-		if other.Col.Name == text && other.Aggregate.Equal(def.Aggregate) && slices.EqualFunc(other.Args, def.Args, expr.Equal) {
+		if other.Col.Name == text && (def.Aggregate.Func == nil || other.Aggregate.Equal(def.Aggregate)) && slices.EqualFunc(other.Args, def.Args, expr.Equal) {
 			return other.Col
 		}
 	}
