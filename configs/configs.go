@@ -5,5 +5,5 @@ import "embed"
 
 // FS holds the examples under their file names, such as "clicks.yaml".
 //
-//go:embed *.yaml
+//go:embed clicks.yaml orders.yaml wikiticker.yaml
 var FS embed.FS
