@@ -48,7 +48,7 @@ func (e *Engine) Query(ctx context.Context, query api.Query, result api.ResultWr
 	case err == nil || ctx.Err() == nil:
 		return stats, err
 	case time.Since(started) >= timeout:
-		return stats, fault.New(fault.Canceled, "canceling statement due to statement timeout after %s: %w", timeout, ctx.Err()).
+		return stats, fault.New(fault.Canceled, "canceling statement due to statement timeout after %s", timeout).
 			WithHint("Narrow the query, add a cuboid that covers it, or raise the time-out.")
 	}
 	return stats, fault.New(fault.Canceled, "canceling statement: %w", context.Cause(ctx))
