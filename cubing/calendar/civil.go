@@ -13,12 +13,13 @@ const (
 )
 
 // The inclusive ranges of dates and times. They are PostgreSQL's, except that
-// its times go on for 30 more years, which an int64 counted from 1970 cannot.
+// times end 32 years sooner: an int64 counted from 1970 must still hold the end
+// of the last time's year, in any zone.
 const (
 	MinDate int64 = -2440588   // 4714-11-24 BC
 	MaxDate int64 = 2145042905 // 5874897-12-31
 	MinTime       = MinDate * Day
-	MaxTime       = 106751982*Day - 1 // the end of 294246
+	MaxTime       = 106751252*Day - 1 // the end of 294244
 )
 
 const (

@@ -30,7 +30,7 @@ func TestCivilAgreesWithGo(t *testing.T) {
 
 func TestConstantsAreTheDatesTheyName(t *testing.T) {
 	for _, c := range [][2]int64{
-		{MinDate, Days(-4713, 11, 24)}, {MaxDate, Days(5874897, 12, 31)}, {MaxTime + 1, Days(294247, 1, 1) * Day},
+		{MinDate, Days(-4713, 11, 24)}, {MaxDate, Days(5874897, 12, 31)}, {MaxTime + 1, Days(294245, 1, 1) * Day},
 		{cycleStart, Days(2200, 1, 1) * Day}, {indexStart, Days(1800, 1, 1) * Day},
 	} {
 		if c[0] != c[1] {

@@ -86,7 +86,7 @@ var (
 
 // oddWords are the words of IANA names that are not simply capitalised.
 var oddWords = strings.Fields(`ACT BajaNorte BajaSur CET CHAT CST6CDT ComodRivadavia DeNoronha DumontDUrville
-	EET EST EST5EDT EasterIsland GB GMT GMT0 HST LHI MET MST MST7MDT McMurdo NSW NZ PRC PST8PDT ROC ROK SU UCT US
+	EET EST EST5EDT EasterIsland GB GMT GMT0 HST IN LHI MET MST MST7MDT McMurdo NSW NZ PRC PST8PDT ROC ROK SU UCT US
 	UTC WET au es of`)
 
 // loadIANA returns nil for an unknown name. Go matches names exactly and cannot

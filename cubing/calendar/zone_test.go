@@ -43,7 +43,7 @@ func at(t testing.TB, text string) int64 {
 // nearTransitions returns instants around a zone's changes, near and far.
 func nearTransitions(z *Zone) []int64 {
 	random := rand.New(rand.NewPCG(2, 2))
-	instants := []int64{MinTime, 0, cycleEnd - 1, cycleEnd, cycleEnd + cycle, MaxTime - 366*Day}
+	instants := []int64{MinTime, 0, cycleEnd - 1, cycleEnd, cycleEnd + cycle, MaxTime - 7*Day}
 	for _, years := range [][2]int{{1800, 2045}, {2598, 2603}, {2998, 3002}, {250_000, 250_002}} {
 		for utc := Days(years[0], 1, 1) * Day; ; {
 			_, _, last := z.Period(utc)

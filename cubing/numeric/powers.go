@@ -112,6 +112,10 @@ func Ln(dst, x *apd.Decimal) error {
 
 // Log sets dst to the logarithm of x to a base.
 func Log(dst, base, x *apd.Decimal) error {
+	if base.Form == apd.NaN || x.Form == apd.NaN {
+		dst.Set(&apd.Decimal{Form: apd.NaN})
+		return nil
+	}
 	for _, argument := range []*apd.Decimal{base, x} {
 		if err := checkLogarithm(argument); err != nil {
 			return err
@@ -119,7 +123,7 @@ func Log(dst, base, x *apd.Decimal) error {
 	}
 	switch {
 	case !finite(base, x):
-		return special(dst, base, x, func(base, x float64) float64 { return math.Log(x) / math.Log(base) })
+		return special(dst, base, x, func(base, x float64) float64 { return math.Log(x) / math.Abs(math.Log(base)) })
 	case base.Cmp(one) == 0:
 		return ErrDivisionByZero
 	}

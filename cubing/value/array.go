@@ -19,19 +19,19 @@ func (p *Parser) appendArray(dst *vector.Vector, text []byte) error {
 }
 
 func (p *Parser) appendElements(dst *vector.Vector, text []byte) error {
-	malformed := fault.New(fault.InvalidText, "malformed array literal: %s", quoted(text))
+	malformed := func() error { return fault.New(fault.InvalidText, "malformed array literal: %s", quoted(text)) }
 	rest, opens := bytes.CutPrefix(trim(text), []byte("{"))
 	rest, closes := bytes.CutSuffix(rest, []byte("}"))
 	switch rest = trim(rest); {
 	case !opens || !closes:
-		return malformed
+		return malformed()
 	case len(rest) > 0 && rest[0] == '{':
 		return fault.New(fault.NotSupported, "arrays of more than one dimension are not supported")
 	}
 	for more := len(rest) > 0; more; {
 		element, literal, after, ok := cutElement(rest)
 		if rest, more = bytes.CutPrefix(after, []byte(",")); !ok || !more && len(rest) > 0 {
-			return malformed
+			return malformed()
 		}
 		if !literal && bytes.EqualFold(element, []byte("null")) {
 			dst.AppendNull()
@@ -58,7 +58,7 @@ func cutElement(text []byte) (element []byte, literal bool, rest []byte, ok bool
 		case !inQuotes && (c == '"' || c == '{' || c == '}' || c == '\\'):
 			return nil, false, nil, false
 		default:
-			if element = append(element, c); len(trim(text[:1])) > 0 {
+			if element = append(element, c); !isSpace(c) {
 				kept = len(element)
 			}
 		}

@@ -33,52 +33,67 @@ func epochNamed(name string) *epochUnit {
 	return nil
 }
 
+// epochNumber is a count of some unit: digits / 10^scale, unless wide.
+type epochNumber struct {
+	digits int64
+	scale  int
+	wide   *apd.Decimal
+}
+
+// in returns the microseconds that the number is in a unit, if under 10^18.
+func (e epochNumber) in(unit epochUnit) (micros int64, ok bool) {
+	if e.wide == nil {
+		return shifted(e.digits, unit.shift-e.scale, vector.NarrowPrecision)
+	}
+	var x apd.Decimal
+	x.Set(e.wide).Exponent += int32(unit.shift)
+	micros, err := numeric.ToInt(&x, vector.Int8)
+	limit := numeric.Pow10[vector.NarrowPrecision]
+	return micros, err == nil && -limit < micros && micros < limit
+}
+
 // isEpoch reports whether text is a number, and not a date written YYYYMMDD.
 func isEpoch(text []byte, kind vector.Kind) bool {
 	text = trim(text)
 	points, whole := 0, true
 	for i, c := range text {
+		if isDigit(c) {
+			continue
+		}
 		sign := (c == '-' || c == '+') && (i == 0 || text[i-1]|0x20 == 'e')
-		if !isDigit(c) && !sign && c != '.' && (c|0x20 != 'e' || i == 0) {
+		if !sign && c != '.' && (c|0x20 != 'e' || i == 0) {
 			return false
 		}
-		points, whole = points+vector.Bit(c == '.'), whole && isDigit(c)
+		points, whole = points+vector.Bit(c == '.'), false
 	}
 	return len(text) > 0 && points <= 1 && (kind != vector.Date || !whole || len(text) != len("YYYYMMDD"))
 }
 
 // readEpoch reads an instant. For a date or a timestamp, it gives what the
 // clocks of the parser's zone showed then.
-func (p *Parser) readEpoch(text []byte) (Moment, error) {
-	var exact apd.Decimal
+func (p *Parser) readEpoch(m *Moment, text []byte) error {
 	digits, scale, plain := plainNumber(text)
-	if !plain && (p.decimal(&exact, text) != nil || exact.Form != apd.Finite) {
-		return Moment{}, errSyntax
-	}
-	in := func(unit epochUnit) (micros int64, ok bool) {
-		if shift := unit.shift - scale; plain && shift >= 0 {
-			return digits * numeric.Pow10[shift], max(digits, -digits) < numeric.Pow10[vector.NarrowPrecision-shift]
+	number := epochNumber{digits: digits, scale: scale}
+	if !plain {
+		if number.wide = new(apd.Decimal); p.decimal(number.wide, text) != nil || number.wide.Form != apd.Finite {
+			return errSyntax
 		}
-		var shifted apd.Decimal
-		if shifted.Set(&exact); plain {
-			shifted.SetFinite(digits, int32(-scale))
-		}
-		shifted.Exponent += int32(unit.shift)
-		micros, err := numeric.ToInt(&shifted, vector.Int8)
-		return micros, err == nil && max(micros, -micros) < numeric.Pow10[vector.NarrowPrecision]
 	}
 	if p.epoch != nil {
-		if micros, ok := in(*p.epoch); ok {
-			return p.instant(micros), nil
+		micros, ok := number.in(*p.epoch)
+		if !ok {
+			return fault.New(fault.DatetimeOverflow, "%s is out of range for the `format` %s", quoted(text), p.epoch.name)
 		}
-		return Moment{}, fault.New(fault.DatetimeOverflow, "%s is out of range for the `format` %s", quoted(text), p.epoch.name)
+		*m = p.instant(micros)
+		return nil
 	}
 	for _, unit := range epochUnits {
-		if micros, ok := in(unit); ok && micros >= firstGuessed && micros <= lastGuessed {
-			return p.instant(micros), nil
+		if micros, ok := number.in(unit); ok && micros >= firstGuessed && micros <= lastGuessed {
+			*m = p.instant(micros)
+			return nil
 		}
 	}
-	return Moment{}, fault.New(fault.InvalidDatetime,
+	return fault.New(fault.InvalidDatetime,
 		"%s is not a time from 1990 to 2200 in any unit: give the column a `format` such as epoch_seconds or epoch_ms", quoted(text))
 }
 

@@ -40,9 +40,10 @@ var (
 		return units
 	}()
 
-	spanClock    = regexp.MustCompile(`^([+-]?)\s*(\d+):(\d+)(?::(\d+))?(\.\d*)?`)
+	spanClock    = regexp.MustCompile(`^([+-]?)\s*(\d+):(\d+)(?::(\d+))?(\.\d*)?(?:[\s,]|$)`)
 	spanYears    = regexp.MustCompile(`^([+-]?)(\d+)-(\d+)(?:\s|$)`)
-	spanQuantity = regexp.MustCompile(`^([+-]?)\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)`)
+	spanQuantity = regexp.MustCompile(`^(?:([+-]?)\s*(\d+(?:\.\d+)?)|(\.\d+))(?:\s*([a-z]+))?`)
+	isoQuantity  = regexp.MustCompile(`^(-?)(\d+\.?\d*|\.\d+)([A-Z])`)
 )
 
 // spanSum adds up the fields of an interval's text.
@@ -59,12 +60,18 @@ func (s *spanSum) addTo(field *int64, n, unit int64) {
 	*field = sum
 }
 
-// add adds a quantity. Its fraction spills into smaller fields, as in PostgreSQL.
+// add adds a quantity as written.
 func (s *spanSum) add(sign, quantity string, unit spanUnit) {
 	digits, decimals, _ := strings.Cut(quantity, ".")
 	whole, err := strconv.ParseInt(sign+"0"+digits, 10, 64)
 	fraction, _ := strconv.ParseFloat(sign+"0."+decimals, 64)
-	s.overflow, s.repeated, s.seen[unit] = s.overflow || err != nil, s.repeated || s.seen[unit], true
+	s.overflow = s.overflow || err != nil
+	s.addParts(whole, fraction, unit)
+}
+
+// addParts lets the fraction spill into smaller fields, as in PostgreSQL.
+func (s *spanSum) addParts(whole int64, fraction float64, unit spanUnit) {
+	s.repeated, s.seen[unit] = s.repeated || s.seen[unit], true
 	s.addTo(&s.months, whole, unit.months)
 	s.addTo(&s.days, whole, unit.days)
 	s.addTo(&s.micros, whole, unit.micros)
@@ -74,80 +81,113 @@ func (s *spanSum) add(sign, quantity string, unit spanUnit) {
 	}
 	days, partOfDay := math.Modf(fraction * float64(unit.days+30*unit.months))
 	s.addTo(&s.days, int64(days), 1)
-	s.addTo(&s.micros, int64(math.RoundToEven(partOfDay*float64(calendar.Day)+fraction*float64(unit.micros))), 1)
+	micros, rest := math.Modf(partOfDay*float64(calendar.Day) + fraction*float64(unit.micros))
+	s.addTo(&s.micros, int64(micros)+int64(vector.Bit(rest > 0.5)-vector.Bit(rest < -0.5)), 1)
 }
+
+// longestSpan is the size of the buffer in which PostgreSQL reads an interval.
+const longestSpan = 256
 
 // parseInterval reads PostgreSQL's own style and ISO 8601's, with designators.
 func parseInterval(text string) (vector.Span, error) {
-	s, lower := spanSum{seen: map[spanUnit]bool{}}, strings.ToLower(strings.Trim(text, spaces))
-	lower, ago := strings.CutSuffix(lower, " ago")
+	s := spanSum{seen: map[spanUnit]bool{}}
 	var ok bool
-	if iso, isISO := strings.CutPrefix(lower, "p"); isISO {
+	if iso, isISO := strings.CutPrefix(text, "P"); isISO {
 		ok = s.readISO(iso)
-	} else {
-		ok = s.read(strings.TrimPrefix(lower, "@"))
-	}
-	if ago {
-		s.months, s.days, s.micros = -s.months, -s.days, -s.micros
+	} else if len(text) <= longestSpan {
+		lower, ago := strings.CutSuffix(strings.ToLower(strings.Trim(text, spaces)), " ago")
+		if ok = s.read(strings.TrimPrefix(lower, "@"), ago); ago {
+			s.months, s.days, s.micros, s.overflow = -s.months, -s.days, -s.micros, s.overflow || s.micros == math.MinInt64
+		}
 	}
 	switch span := (vector.Span{Months: int32(s.months), Days: int32(s.days), Micros: s.micros}); {
 	case !ok || s.repeated || len(s.seen) == 0:
 		return span, fault.New(fault.InvalidDatetime, "invalid input syntax for type interval: %s", quoted(text))
 	case s.overflow || int64(span.Months) != s.months || int64(span.Days) != s.days:
-		return span, fault.New("22015", "interval field value out of range: %s", quoted(text))
+		return span, fault.New(fault.IntervalOverflow, "interval field value out of range: %s", quoted(text))
 	default:
 		return span, nil
 	}
 }
 
-func (s *spanSum) read(text string) bool {
+func (s *spanSum) read(text string, ago bool) bool {
 	for text = strings.TrimLeft(text, spaces); text != "" && !s.repeated; text = strings.TrimLeft(text, spaces+",") {
-		if m := spanClock.FindStringSubmatch(text); m != nil {
-			hours, minutes, seconds := m[2], m[3], m[4]
-			if seconds == "" && m[5] != "" { // 1:30.5 is minutes and seconds
-				hours, minutes, seconds = "", hours, minutes
-			}
-			s.overflow = s.overflow || number(minutes) > 59 || number(seconds) > 60
-			s.add(m[1], hours, spanUnits["h"])
-			s.add(m[1], minutes, spanUnits["m"])
-			s.add(m[1], seconds+m[5], second)
-			text = text[len(m[0]):]
-		} else if m := spanYears.FindStringSubmatch(text); m != nil {
+		var m []string
+		if m = spanClock.FindStringSubmatch(text); m != nil {
+			s.addClock(m[1], m[2], m[3], m[4], m[5])
+		} else if m = spanYears.FindStringSubmatch(text); m != nil {
 			s.overflow = s.overflow || number(m[3]) > 11
 			s.add(m[1], m[2], spanUnits["y"])
 			s.add(m[1], m[3], spanUnits["mon"])
-			text = text[len(m[0]):]
-		} else if m := spanQuantity.FindStringSubmatch(text); m != nil {
-			unit, known := spanUnits[m[3]]
-			switch text = text[len(m[0]):]; {
-			case known:
-			case m[3] == "" && text == "":
-				unit = second
-			case m[3] == "" && spanClock.MatchString(text):
-				unit = spanUnits["d"]
-			default:
-				return false
-			}
-			s.add(m[1], m[2], unit)
-		} else {
+		} else if m = spanQuantity.FindStringSubmatch(text); m == nil || !s.addQuantity(m[1], m[2]+m[3], m[4], text[len(m[0]):], ago) {
 			return false
 		}
+		text = text[len(m[0]):]
 	}
 	return true
 }
 
+func (s *spanSum) addClock(sign, hours, minutes, seconds, decimals string) {
+	if seconds == "" && decimals != "" { // 1:30.5 is minutes and seconds
+		hours, minutes, seconds = "", hours, minutes
+	}
+	s.overflow = s.overflow || number(minutes) > 59 || number(seconds) > 60
+	s.add(sign, hours, spanUnits["h"])
+	s.add(sign, minutes, spanUnits["m"])
+	s.add(sign, seconds, second)
+	fraction, _ := strconv.ParseFloat(sign+"0"+decimals, 64)
+	s.addTo(&s.micros, fractionMicros(fraction), 1)
+	s.claimFractions()
+}
+
+// addQuantity takes a number with no unit as days before a clock, and as seconds
+// at the very end.
+func (s *spanSum) addQuantity(sign, quantity, name, rest string, ago bool) bool {
+	unit, known := spanUnits[name]
+	switch {
+	case known && endsUnit(name, rest):
+	case name == "" && rest == "" && !ago:
+		unit = second
+	case name == "" && endsUnit(name, rest) && spanClock.MatchString(strings.TrimLeft(rest, spaces)):
+		unit = spanUnits["d"]
+	default:
+		return false
+	}
+	s.add(sign, quantity, unit)
+	if _, decimals, _ := strings.Cut(quantity, "."); unit == second && strings.Trim(decimals, "0") != "" {
+		s.claimFractions()
+	}
+	return true
+}
+
+// claimFractions makes milliseconds and microseconds count as given.
+func (s *spanSum) claimFractions() {
+	s.add("", "", spanUnits["ms"])
+	s.add("", "", spanUnits["us"])
+}
+
+// endsUnit reports whether rest may follow a unit. Only a single letter may
+// touch the next number, as in 1h30m.
+func endsUnit(name, rest string) bool {
+	return rest == "" || isSpace(rest[0]) || rest[0] == ',' || isDigit(rest[0]) && len(name) == 1 && name != "w" && name != "c"
+}
+
 func (s *spanSum) readISO(text string) bool {
-	date, clock, _ := strings.Cut(text, "t")
+	date, clock, _ := strings.Cut(text, "T")
 	for i, part := range []string{date, clock} {
 		for part != "" && !s.repeated {
-			m := spanQuantity.FindStringSubmatch(part)
-			if m == nil || len(m[3]) != 1 || !strings.Contains([]string{"ymwd", "hms"}[i], m[3]) {
+			m := isoQuantity.FindStringSubmatch(part)
+			if m == nil || !strings.Contains([]string{"YMWD", "HMS"}[i], m[3]) {
 				return false
 			}
-			if m[3] == "m" && i == 0 {
+			if m[3] = strings.ToLower(m[3]); m[3] == "m" && i == 0 {
 				m[3] = "mon"
 			}
-			s.add(m[1], m[2], spanUnits[m[3]])
+			// Here PostgreSQL splits a float, which gives a slightly different fraction.
+			quantity, _ := strconv.ParseFloat(m[1]+m[2], 64)
+			whole, fraction := math.Modf(quantity)
+			s.overflow = s.overflow || math.Abs(quantity) > 1e15
+			s.addParts(int64(whole), fraction, spanUnits[m[3]])
 			part = part[len(m[0]):]
 		}
 	}

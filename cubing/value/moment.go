@@ -1,7 +1,6 @@
 package value
 
 import (
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,21 +19,44 @@ var (
 // The parts of a time, in the order in which they come. Each ends the date, so
 // that the next can be told from it.
 var (
-	weekdayPart = regexp.MustCompile(`^(?:sun|mon|tue|wed|thu|fri|sat)[a-z]*,?\s+`)
-	dateForms   = []struct {
-		pattern *regexp.Regexp
-		order   string
-	}{
-		{regexp.MustCompile(`^(\d{3,7})[-/.](\d\d?|[a-z]{3,9})[-/.](\d\d?)`), "ymd"},
-		{regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)`), "ymd"},
-		{regexp.MustCompile(`^(\d\d?)[-/\s]+([a-z]{3,9})[-/,\s]+(\d{3,7}|\d\d)`), "dmy"},
-		{regexp.MustCompile(`^([a-z]{3,9})[-/\s]+(\d\d?)[-/,\s]+(\d{3,7}|\d\d)`), "mdy"},
-		{regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{3,7}|\d\d)`), "mdy"},
+	weekdayPart = regexp.MustCompile(`^(?:` + strings.Join(dayNames, "|") + `|sun|mon|tues?|wed|thu|thurs?|fri|sat),?\s+`)
+	dateForms   = []dateForm{
+		newDateForm("ymd", `(\d{3,7})_(\d\d?)_(\d\d?)`, "-", "/", `\.`),
+		newDateForm("ymd", `(\d{3,7})_([a-z]{3,9})_(\d\d?)\b`, "-", "/", `\s+`),
+		newDateForm("ymd", `(\d{4})(\d\d)(\d\d)`, ""),
+		newDateForm("dmy", `(\d\d?)_([a-z]{3,9})_(\d{3,7}|\d\d)\b`, "-", "/", `,?\s+`),
+		newDateForm("mdy", `([a-z]{3,9})_(\d\d?)_(\d{3,7}|\d\d)\b`, "-", "/", `(?:,\s*|\s+)`),
+		newDateForm("mdy", `(\d\d?)_(\d\d?)_(\d{3,7}|\d\d)`, "-", "/", `\.`),
 	}
 	clockPart  = regexp.MustCompile(`^(?:t|,?\s+)(?:(\d\d?):(\d\d?)(?::(\d\d?)(\.\d*)?)?|(\d\d)(\d\d)(\d\d)(\.\d*)?)(?:\s*([ap]m)\b)?`)
 	offsetPart = regexp.MustCompile(`^([+-])\s*(\d\d?)(?::(\d\d?)(?::(\d\d?))?|(\d\d))?$`)
+	zonePart   = regexp.MustCompile(`^(?:[a-z]+|[a-z]+/.+|(?:utc|gmt)[+-][\d:]+|[a-z]{3}\d[a-z]{3})$`)
 	eraPart    = regexp.MustCompile(`\s+(bc|ad)$`)
 )
+
+// dateForm is a spelling of dates. Its patterns capture the fields in order.
+type dateForm struct {
+	order    string
+	patterns []*regexp.Regexp
+}
+
+// newDateForm lets each _ of a layout be any one separator, the same throughout.
+func newDateForm(order, layout string, separators ...string) dateForm {
+	form := dateForm{order: order}
+	for _, separator := range separators {
+		form.patterns = append(form.patterns, regexp.MustCompile("^"+strings.ReplaceAll(layout, "_", separator)))
+	}
+	return form
+}
+
+func (f dateForm) match(text string) []string {
+	for _, pattern := range f.patterns {
+		if match := pattern.FindStringSubmatch(text); match != nil {
+			return match
+		}
+	}
+	return nil
+}
 
 // longestMoment is PostgreSQL's limit.
 const longestMoment = 150
@@ -76,7 +98,7 @@ func number(digits string) int {
 
 func readDate(text string, bc, careful bool) (date int64, rest string, err error) {
 	for _, form := range dateForms {
-		match := form.pattern.FindStringSubmatch(text)
+		match := form.match(text)
 		if match == nil {
 			continue
 		}
@@ -130,7 +152,7 @@ func readClock(match []string) (int64, error) {
 		hour = hour%12 + 12*vector.Bit(half == "pm")
 	}
 	fraction, _ := strconv.ParseFloat("0"+fields[3], 64)
-	clock := int64(hour*3600+minute*60+second)*calendar.Second + int64(math.RoundToEven(fraction*1e6))
+	clock := int64(hour*3600+minute*60+second)*calendar.Second + fractionMicros(fraction)
 	if minute > 59 || second > 60 || clock > calendar.Day {
 		return 0, errField
 	}
@@ -151,7 +173,7 @@ func (m *Moment) readZone(text string) (err error) {
 		if m.HasOffset, m.Offset = true, int64(hour*3600+minute*60+second)*calendar.Second; match[1] == "-" {
 			m.Offset = -m.Offset
 		}
-	case !isLetter(text[0]):
+	case !zonePart.MatchString(text):
 		return errSyntax
 	default:
 		if m.Zone, err = calendar.ResolveZone(text); err != nil && !strings.Contains(text, "/") {

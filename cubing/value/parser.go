@@ -5,7 +5,8 @@ package value
 import (
 	"bytes"
 	"cmp"
-	"fmt"
+	"encoding/binary"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -50,9 +51,8 @@ func NewParser(t vector.Type, o Options) (*Parser, error) {
 	case o.Format != "" && !t.Kind.IsTime():
 		err = fault.New(fault.InvalidParameter, "a format is for dates and times, not for %s", t)
 	case o.Format != "" && p.epoch == nil:
-		if p.template, err = ParseTemplate(o.Format); err == nil && !p.template.hasYear() {
-			err = fault.New(fault.InvalidParameter, "the format %q has no year", o.Format).
-				WithHint("A format is epoch_seconds, epoch_ms, epoch_us, epoch_ns, or a template such as DD/MM/YYYY HH24:MI:SS.")
+		if p.template, err = ParseTemplate(o.Format); err == nil {
+			err = p.template.checkFormat()
 		}
 	}
 	return p, err
@@ -81,18 +81,33 @@ func (p *Parser) Append(dst *vector.Vector, text []byte) error {
 	case vector.Array:
 		return p.appendArray(dst, text)
 	}
-	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+	if !isPlainASCII(text) && (!utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0) {
 		return fault.New(fault.InvalidEncoding, "text must be valid UTF-8 with no NUL character, and %s is not", quoted(text))
 	}
 	dst.AppendText(text)
 	return nil
 }
 
-func (p *Parser) appendBool(dst *vector.Vector, text []byte) error {
-	word := string(text)
-	if word != "true" && word != "false" {
-		word = strings.ToLower(string(trim(text)))
+// isPlainASCII reports whether every byte is from 1 to 127.
+func isPlainASCII(text []byte) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	var seen uint64
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		seen |= word | (word - ones)
 	}
+	for _, c := range text {
+		seen |= uint64(c | (c - 1))
+	}
+	return seen&highBits == 0
+}
+
+func (p *Parser) appendBool(dst *vector.Vector, text []byte) error {
+	if string(text) == "true" || string(text) == "false" {
+		dst.AppendInt(int64(vector.Bit(text[0] == 't')))
+		return nil
+	}
+	word := strings.ToLower(string(trim(text)))
 	abbreviates := func(whole string) bool { return word != "" && strings.HasPrefix(whole, word) }
 	switch {
 	case abbreviates("true") || abbreviates("yes") || word == "on" || word == "1":
@@ -115,15 +130,29 @@ func (p *Parser) invalid(text []byte) *fault.Error {
 
 const spaces = " \t\n\r\v\f"
 
-func trim(text []byte) []byte { return bytes.Trim(text, spaces) }
+func isSpace(c byte) bool { return c == ' ' || c-'\t' <= '\r'-'\t' }
 
-// quoted shows the start of a value in a message.
-func quoted[T string | []byte](text T) string {
-	const longest = 60
-	if len(text) > longest {
-		return fmt.Sprintf("%.*q...", longest, text[:min(len(text), longest*utf8.UTFMax)])
+func trim(text []byte) []byte {
+	for len(text) > 0 && isSpace(text[0]) {
+		text = text[1:]
 	}
-	return fmt.Sprintf("%q", text)
+	for len(text) > 0 && isSpace(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+// quoted shows the start of a value in a message. It keeps no hold on text, so
+// that callers' copies can stay on the stack.
+func quoted[T string | []byte](text T) string {
+	end := 60
+	if len(text) <= end {
+		return strconv.Quote(string(text))
+	}
+	for least := end - utf8.UTFMax; end > least && !utf8.RuneStart(text[end]); {
+		end--
+	}
+	return strconv.Quote(string(text[:end])) + "..."
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

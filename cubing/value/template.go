@@ -21,9 +21,12 @@ type Template struct {
 // templateItem is a field, or one character of literal text if pattern is nil.
 type templateItem struct {
 	*pattern
-	written string // as the template has it
-	bare    bool   // FM: no padding
-	ordinal string // TH or th
+	written  string // as the template has it
+	bare     bool   // FM: no padding
+	ordinal  string // TH or th
+	inQuotes bool
+	// adjoins says that a digit comes next, so that a number is read by its width.
+	adjoins bool
 }
 
 // pattern is one field of a template.
@@ -86,18 +89,19 @@ var patterns = func() []pattern {
 		num("J", "day", 0, func(c civil) int { return int(c.date - calendar.MinDate) }),
 		num("CC", "year", 2, func(c civil) int { return (c.shownYear() + 99) / 100 * (1 - 2*vector.Bit(c.year <= 0)) }),
 		num("YYYY", "year", 4, civil.shownYear), num("IYYY", "day", 4, civil.isoYear),
-		word("Y,YYY", "year", 0, func(c civil) string { return fmt.Sprintf("%d,%03d", c.shownYear()/1000, c.shownYear()%1000) }),
+		num("Y,YYY", "year", 4, civil.shownYear),
 		word("MONTH", "month", 9, func(c civil) string { return monthNames[c.month-1] }),
 		word("MON", "month", 0, func(c civil) string { return monthNames[c.month-1][:3] }),
 		word("RM", "month", 4, func(c civil) string { return strings.Fields("i ii iii iv v vi vii viii ix x xi xii")[c.month-1] }),
 		word("DAY", "day", 9, func(c civil) string { return dayNames[calendar.Weekday(c.date)] }),
 		word("DY", "day", 0, func(c civil) string { return dayNames[calendar.Weekday(c.date)][:3] }),
+		word("FX", "year", 0, func(civil) string { return "" }),
 		word("TZ", zoneUnit, 0, func(c civil) string { return c.abbreviation }),
 		word("OF", zoneUnit, 0, func(c civil) string {
 			return string(calendar.AppendOffset(nil, c.offset/calendar.Minute*calendar.Minute))
 		}),
 		word("TZH", zoneUnit, 0, func(c civil) string { return string(calendar.AppendOffset(nil, c.offset)[:3]) }),
-		num("TZM", zoneUnit, 2, func(c civil) int { return int(max(c.offset, -c.offset) / calendar.Minute % 60) }),
+		word("TZM", zoneUnit, 0, func(c civil) string { return fmt.Sprintf("%02d", max(c.offset, -c.offset)/calendar.Minute%60) }),
 	}
 	for digits, modulus := 1, 10; digits <= 6; digits, modulus = digits+1, modulus*10 {
 		fraction := func(c civil) int { return int(c.clock%calendar.Second) * modulus / 1e6 }
@@ -136,7 +140,7 @@ func ParseTemplate(text string) (*Template, error) {
 	t := &Template{text: text}
 	inQuotes := false
 	for rest := text; rest != ""; {
-		var item templateItem
+		item := templateItem{inQuotes: inQuotes}
 		if !inQuotes {
 			item, rest = cutField(rest)
 		}
@@ -155,23 +159,38 @@ func ParseTemplate(text string) (*Template, error) {
 			t.items = append(t.items, item)
 		}
 	}
+	for i := 1; i < len(t.items); i++ {
+		item := &t.items[i-1]
+		item.adjoins = !item.bare && item.ordinal == "" && t.items[i].startsWithDigit()
+	}
 	return t, nil
+}
+
+func (item templateItem) startsWithDigit() bool {
+	if item.pattern == nil {
+		return isDigit(item.written[0])
+	}
+	return item.number != nil || item.name == "TZM"
 }
 
 // cutField takes a field with its modifiers off the start of text, if it has one.
 func cutField(text string) (item templateItem, rest string) {
-	for _, prefix := range []string{"FX", "fx", "FM", "fm", "TM", "tm"} {
-		if after, found := strings.CutPrefix(text, prefix); found {
-			text, item.bare = after, prefix[1]|0x20 == 'm'
-		}
+	prefix := text[:min(len(text), 2)]
+	fill, translated := prefix == "FM" || prefix == "fm", prefix == "TM" || prefix == "tm"
+	if fill || translated {
+		text = text[2:]
 	}
 	for i, p := range patterns {
 		written := text[:min(len(text), len(p.name))]
 		titled := p.name[0] == 'M' && p.word != nil || p.name == "DAY" || p.name == "DY"
 		if written == p.name || written == strings.ToLower(p.name) || titled && written == title(p.name) {
 			item.pattern, item.written, text = &patterns[i], written, text[len(written):]
-			if strings.HasPrefix(text, "TH") || strings.HasPrefix(text, "th") {
-				item.ordinal, text = text[:2], text[2:]
+			item.bare = fill || translated && titled
+			switch suffix := text[:min(len(text), 2)]; suffix {
+			case "TH", "th":
+				item.ordinal, text = suffix, text[2:]
+			case "SP": // PostgreSQL accepts it and does nothing
+				text = text[2:]
 			}
 			break
 		}
@@ -190,12 +209,6 @@ func inCaseOf(model, word string) string {
 		return strings.ToLower(word)
 	}
 	return title(word)
-}
-
-func (t *Template) hasYear() bool {
-	return slices.ContainsFunc(t.items, func(item templateItem) bool {
-		return item.pattern != nil && (strings.HasSuffix(item.name, "YY") || item.name == "J")
-	})
 }
 
 // Finest returns the longest unit of date_trunc within which the template shows
@@ -219,6 +232,9 @@ func (t *Template) Append(dst []byte, wall, offset int64, abbreviation string) [
 		switch {
 		case item.pattern == nil:
 			dst = append(dst, item.written...)
+		case item.name == "OF" && item.bare:
+			offset := item.word(c)
+			dst = append(append(dst, offset[0]), strings.TrimPrefix(offset[1:], "0")...)
 		case item.word != nil:
 			dst = fmt.Appendf(dst, "%-*s", item.width*vector.Bit(!item.bare), inCaseOf(item.written, item.word(c)))
 		default:
@@ -232,7 +248,11 @@ func (item templateItem) appendNumber(dst []byte, n int) []byte {
 	if n < 0 {
 		dst, n = append(dst, '-'), -n
 	}
-	dst = appendPadded(dst, uint64(n), item.width*vector.Bit(!item.bare || item.unit == "microseconds"))
+	grouped := item.name == "Y,YYY"
+	dst = appendPadded(dst, uint64(n), item.width*vector.Bit(!item.bare || item.unit == "microseconds" || grouped))
+	if grouped {
+		dst = slices.Insert(dst, len(dst)-3, ',')
+	}
 	if item.ordinal == "" {
 		return dst
 	}

@@ -16,14 +16,44 @@ import (
 // differ, and what is missing or left over at the end is ignored.
 func (t *Template) Parse(text string) (Moment, error) { return t.parse(text, false) }
 
+// slot is a part of a time, which one or more fields can give.
+type slot int
+
+const (
+	yearSlot slot = iota
+	monthSlot
+	daySlot
+	dayOfYearSlot
+	isoWeekSlot
+	weekdaySlot // 1 for Monday
+	julianSlot
+	hourSlot
+	minuteSlot
+	secondSlot
+	secondOfDaySlot
+	milliSlot
+	microSlot
+	afternoonSlot // 2 for PM
+	bcSlot        // 2 for BC
+	zoneHourSlot
+	zoneMinuteSlot
+	slots
+)
+
 // templateReader is the state of one parse.
 type templateReader struct {
-	rest string
-	// The fields read so far.
-	year, month, day, dayOfYear, isoYear, isoWeek, isoDay, julian int
-	hour, minute, second, micros, zoneHour, zoneMinute            int
-	hasYear, hasMonth, hasDay, twelveHour, afternoon, bc          bool
-	hasZone, west                                                 bool
+	rest  string
+	whole bool
+	// exact is FX: every character of the template takes one of the text.
+	exact bool
+	// ahead counts the characters skipped since the last field, less the template's.
+	ahead int
+	// afterMinus says that the last separator skipped was a minus.
+	afterMinus bool
+
+	values                           [slots]int
+	given                            [slots]bool
+	twelveHour, west, iso, gregorian bool
 }
 
 func badField(format string, args ...any) error {
@@ -33,19 +63,28 @@ func badField(format string, args ...any) error {
 // parse, if whole, refuses text that ends early or goes on: in an event that
 // means that the format is wrong.
 func (t *Template) parse(text string, whole bool) (Moment, error) {
-	r := templateReader{rest: strings.Trim(text, spaces)}
-	for i, item := range t.items {
-		switch {
-		case r.rest == "" && whole && item.pattern != nil:
-			return Moment{}, badField("it ends before %s", item.written)
-		case r.rest == "":
-		case item.pattern == nil:
-			r.skip(item.written, i+1 < len(t.items) && t.items[i+1].pattern != nil && t.items[i+1].name == "TZH")
-		default:
-			adjoins := i+1 < len(t.items) && t.items[i+1].pattern != nil && t.items[i+1].number != nil
-			if err := r.field(item, adjoins && !item.bare, whole); err != nil {
-				return Moment{}, err
+	r := templateReader{rest: text, whole: whole}
+	for i := range t.items {
+		item := &t.items[i]
+		if r.rest == "" {
+			if whole && item.pattern != nil {
+				return Moment{}, badField("it ends before %s", item.written)
 			}
+			continue
+		}
+		if r.exact = r.exact || item.pattern != nil && item.name == "FX"; item.pattern != nil || i == 0 {
+			r.skipSpaces()
+		}
+		if item.pattern == nil {
+			r.skipLiteral(item)
+			continue
+		}
+		if err := r.field(item); err != nil {
+			return Moment{}, err
+		}
+		if r.afterMinus = false; !r.exact {
+			r.ahead = 0
+			r.skipSpaces()
 		}
 	}
 	if whole && r.rest != "" {
@@ -54,130 +93,253 @@ func (t *Template) parse(text string, whole bool) (Moment, error) {
 	return r.moment()
 }
 
-func isSeparator(c byte) bool { return c < utf8.RuneSelf && !isDigit(c) && !isLetter(c) }
-
-// skip passes the character that a literal stands for, but not an offset's sign.
-func (r *templateReader) skip(literal string, signFollows bool) {
-	if isSeparator(literal[0]) && (!isSeparator(r.rest[0]) || signFollows && strings.ContainsAny(r.rest[:1], "+-")) {
-		return
+func (r *templateReader) skipSpaces() {
+	for !r.exact && r.rest != "" && isSpace(r.rest[0]) {
+		r.rest, r.ahead, r.afterMinus = r.rest[1:], r.ahead+1, false
 	}
-	_, size := utf8.DecodeRuneInString(r.rest)
-	r.rest = r.rest[size:]
 }
 
-// oneOf reads one of some words, cut to length if that is not 0.
-func (r *templateReader) oneOf(item templateItem, length int, words ...string) (int, error) {
-	i := slices.IndexFunc(words, func(word string) bool {
+func isSeparator(c byte) bool {
+	return isSpace(c) || c > ' ' && c < 0x7f && !isDigit(c) && !isLetter(c)
+}
+
+// skipLiteral passes the character that a literal stands for. A separator stands
+// for any separator or none, and other text for any character.
+func (r *templateReader) skipLiteral(item *templateItem) {
+	separator := !item.inQuotes && isSeparator(item.written[0])
+	switch {
+	case r.rest == "":
+	case !r.exact && (separator && !isSeparator(r.rest[0]) || !separator && r.ahead > 0):
+		r.ahead--
+	default:
+		_, size := utf8.DecodeRuneInString(r.rest)
+		r.rest, r.afterMinus = r.rest[size:], r.rest[0] == '-'
+	}
+}
+
+func (r *templateReader) invalid(item *templateItem) error {
+	return badField("invalid value %s for %q", quoted(r.rest), item.written)
+}
+
+func (r *templateReader) set(item *templateItem, s slot, n int) error {
+	// PostgreSQL compares a year, a weekday or a fraction as written with the one it has completed.
+	if r.given[s] && (r.values[s] != n || s == yearSlot || s == weekdaySlot || s == milliSlot || s == microSlot) {
+		return badField("conflicting values for %q", item.written)
+	}
+	r.values[s], r.given[s] = n, true
+	return nil
+}
+
+var weekFromMonday = append(slices.Clone(dayNames[1:]), dayNames[0])
+
+// word reads one of some words, cut to length if that is not 0, and sets a slot
+// to its place among them, counted from 1.
+func (r *templateReader) word(item *templateItem, s slot, length int, words ...string) error {
+	for i, word := range words {
 		word = word[:cmp.Or(length, len(word))]
-		return len(r.rest) >= len(word) && strings.EqualFold(r.rest[:len(word)], word)
-	})
-	if i < 0 {
-		return 0, badField("invalid value %s for %q", quoted(r.rest), item.written)
-	}
-	r.rest = r.rest[cmp.Or(length, len(words[i])):]
-	return i, nil
-}
-
-func (r *templateReader) field(item templateItem, fixedWidth, whole bool) (err error) {
-	r.rest = strings.TrimLeft(r.rest, spaces)
-	var choice int
-	switch name := item.name; name {
-	case "MONTH", "MON":
-		choice, err = r.oneOf(item, 3*vector.Bit(name == "MON"), monthNames...)
-		r.month, r.hasMonth = choice+1, true
-	case "DAY", "DY":
-		_, err = r.oneOf(item, 3*vector.Bit(name == "DY"), dayNames...)
-	case "AM", "PM", "A.M.", "P.M.":
-		choice, err = r.oneOf(item, 0, "am", "pm", "a.m.", "p.m.")
-		r.twelveHour, r.afternoon = true, choice%2 == 1
-	case "AD", "BC", "A.D.", "B.C.":
-		choice, err = r.oneOf(item, 0, "ad", "bc", "a.d.", "b.c.")
-		r.bc = choice%2 == 1
-	default:
-		if name == "TZH" {
-			r.rest, r.west = strings.CutPrefix(strings.TrimPrefix(r.rest, "+"), "-")
+		if len(r.rest) >= len(word) && strings.EqualFold(r.rest[:len(word)], word) {
+			r.rest = r.rest[len(word):]
+			return r.set(item, s, i+1)
 		}
-		err = r.numberField(item, fixedWidth, whole)
 	}
-	return err
+	return r.invalid(item)
 }
 
-func (r *templateReader) numberField(item templateItem, fixedWidth, whole bool) error {
-	const mostDigits = 9
-	digits := len(r.rest) - len(strings.TrimLeft(r.rest, "0123456789"))
-	if width := cmp.Or(item.width, 2*vector.Bit(item.name == "TZH")); fixedWidth && width > 0 {
-		digits = digits * vector.Bit(digits >= width)
-		digits = min(digits, width)
-	}
-	if digits == 0 || digits > mostDigits || whole && item.name == "YYYY" && digits < 4 {
-		return badField("invalid value %s for %q", quoted(r.rest), item.written)
-	}
-	n := number(r.rest[:digits])
-	r.rest = r.rest[min(len(r.rest), digits+len(item.ordinal)):]
+func (r *templateReader) field(item *templateItem) error {
 	switch item.name {
-	case "YYYY", "YYY", "YY":
-		if r.year, r.hasYear = n, true; item.name != "YYYY" && digits < 4 {
-			r.year = nearYear(n, []int{100, 1000}[vector.Bit(n >= 100)])
-		}
-	case "MM":
-		r.month, r.hasMonth = n, true
-	case "DD":
-		r.day, r.hasDay = n, true
-	case "HH", "HH12", "HH24":
-		r.hour, r.twelveHour = n, r.twelveHour || item.name != "HH24"
-	case "MS", "US", "FF3", "FF6":
-		if r.micros = int(numeric.Pow10[6]); digits <= item.width {
-			r.micros = n * int(numeric.Pow10[6-digits])
-		}
-	case "SSSS", "SSSSS":
-		r.hour, r.minute, r.second = n/3600, n/60%60, n%60
-	case "Q", "D":
-	default:
-		field := map[string]*int{
-			"MI": &r.minute, "SS": &r.second, "DDD": &r.dayOfYear, "J": &r.julian, "TZH": &r.zoneHour, "TZM": &r.zoneMinute,
-			"IYYY": &r.isoYear, "IW": &r.isoWeek, "ID": &r.isoDay,
-		}[item.name]
-		if field == nil {
-			return fault.New(fault.NotSupported, "the field %q can be written but not read", item.written)
-		}
-		*field, r.hasZone = n, r.hasZone || item.unit == zoneUnit
+	case "FX":
+		return nil
+	case "MONTH", "MON":
+		r.gregorian = true
+		return r.word(item, monthSlot, 3*vector.Bit(item.name == "MON"), monthNames...)
+	case "DAY", "DY":
+		return r.word(item, weekdaySlot, 3*vector.Bit(item.name == "DY"), weekFromMonday...)
+	case "AM", "PM":
+		r.twelveHour = true
+		return r.word(item, afternoonSlot, 0, "am", "pm")
+	case "A.M.", "P.M.":
+		r.twelveHour = true
+		return r.word(item, afternoonSlot, 0, "a.m.", "p.m.")
+	case "AD", "BC":
+		return r.word(item, bcSlot, 0, "ad", "bc")
+	case "A.D.", "B.C.":
+		return r.word(item, bcSlot, 0, "a.d.", "b.c.")
+	case "TZH":
+		r.readSign()
+	}
+	if err := item.checkReadable(); err != nil {
+		return err
+	}
+	n, digits := r.number(item)
+	if digits == 0 {
+		return r.invalid(item)
+	}
+	return r.setNumber(item, n, digits)
+}
+
+func (item templateItem) checkReadable() error {
+	switch item.name {
+	case "TZ", "OF", "RM", "CC", "W", "WW", "IDDD", "Y,YYY":
+		return fault.New(fault.NotSupported, "reading the field %q is not supported yet", item.written)
 	}
 	return nil
 }
 
-func (r *templateReader) moment() (m Moment, err error) {
-	if r.twelveHour {
-		if r.hour < 1 || r.hour > 12 {
-			return m, badField("hour \"%d\" is invalid for the 12-hour clock", r.hour)
+// checkFormat says why a template cannot read the times of events, if so.
+func (t *Template) checkFormat() error {
+	hasYear := false
+	for _, item := range t.items {
+		if item.pattern == nil {
+			continue
 		}
-		r.hour = r.hour%12 + 12*vector.Bit(r.afternoon)
+		if err := item.checkReadable(); err != nil {
+			return err
+		}
+		hasYear = hasYear || strings.HasSuffix(item.name, "YY") || item.name == "J"
 	}
-	if r.bc && r.hasYear {
-		r.year = 1 - r.year
+	if !hasYear {
+		return fault.New(fault.InvalidParameter, "the format %q has no year", t.text).
+			WithHint("A format is epoch_seconds, epoch_ms, epoch_us, epoch_ns, or a template such as DD/MM/YYYY HH24:MI:SS.")
 	}
-	month, day := max(r.month, vector.Bit(!r.hasMonth)), max(r.day, vector.Bit(!r.hasDay))
-	valid := r.hour < 24 && r.minute < 60 && r.second < 60 && r.micros < 1e6 && r.zoneHour < 16 && r.zoneMinute < 60
-	switch iso := r.isoYear+r.isoWeek+r.isoDay > 0; {
-	case iso && (r.hasYear || r.hasMonth || r.hasDay):
-		return m, badField("invalid combination of date conventions")
-	case iso && r.isoWeek > 0:
-		m.Date = calendar.ISOYearStart(r.isoYear) + int64(7*(r.isoWeek-1)+max(r.isoDay, 1)-1)
-	case iso:
-		m.Date = calendar.Days(r.isoYear, 1, 1)
-	case r.julian > 0:
-		m.Date = calendar.MinDate + int64(r.julian)
-	case r.dayOfYear > 0 && !r.hasDay:
-		m.Date = calendar.Days(r.year, 1, r.dayOfYear)
-		valid = valid && m.Date < calendar.Days(r.year+1, 1, 1)
-	case validDate(r.year, month, day):
-		m.Date = calendar.Days(r.year, month, day)
+	return nil
+}
+
+// readSign reads an offset's sign, which a separator may have taken. In an
+// event it is the sign wherever it is; PostgreSQL wants a separator to spare.
+func (r *templateReader) readSign() {
+	if r.rest != "" && strings.IndexByte("+- ", r.rest[0]) >= 0 {
+		r.rest, r.west = r.rest[1:], r.rest[0] == '-'
+	} else {
+		r.west = r.afterMinus && (r.ahead > 0 || r.whole)
+	}
+}
+
+// number reads a field's digits, and gives none if they do not suit it.
+func (r *templateReader) number(item *templateItem) (n, digits int) {
+	const mostDigits = 9
+	least, most := 1, len(r.rest)
+	if item.adjoins {
+		least = cmp.Or(item.width, len(item.name)-vector.Bit(item.word != nil)) // TZH and TZM have two
+		most = min(most, least)
+	}
+	for ; digits < most && isDigit(r.rest[digits]); digits++ {
+		n = n*10 + int(r.rest[digits]-'0')
+	}
+	if digits < least || digits > mostDigits || r.whole && item.name == "YYYY" && digits < 4 {
+		return 0, 0
+	}
+	r.rest = r.rest[min(len(r.rest), digits+len(item.ordinal)*vector.Bit(item.number != nil)):]
+	return n, digits
+}
+
+func (r *templateReader) setNumber(item *templateItem, n, digits int) error {
+	var s slot
+	switch item.name {
+	case "YYYY", "YYY", "YY", "Y", "IYYY", "IYY", "IY", "I":
+		if s = yearSlot; item.width < 4 && digits < 4 {
+			n = nearYear(n, []int{100, 1000}[vector.Bit(n >= 100)])
+		}
+	case "MM":
+		s = monthSlot
+	case "DD":
+		s = daySlot
+	case "DDD":
+		s = dayOfYearSlot
+	case "IW":
+		s = isoWeekSlot
+	case "ID":
+		s = weekdaySlot
+	case "D":
+		s, n = weekdaySlot, (n+5)%7+1
+	case "J":
+		s = julianSlot
+	case "HH", "HH12", "HH24":
+		s, r.twelveHour = hourSlot, r.twelveHour || item.name != "HH24"
+	case "MI":
+		s = minuteSlot
+	case "SS":
+		s = secondSlot
+	case "SSSS", "SSSSS":
+		s = secondOfDaySlot
+	case "TZH":
+		s = zoneHourSlot
+	case "TZM":
+		s = zoneMinuteSlot
+	case "Q": // a quarter does not say which month
+		return nil
 	default:
-		valid = false
+		if digits > item.width {
+			return errFieldRange
+		}
+		if s, n = microSlot, n*int(numeric.Pow10[6-digits]); item.name == "MS" {
+			s = milliSlot
+		} else if item.name != "US" { // FF1 to FF6 stand for the whole fraction
+			return cmp.Or(r.set(item, milliSlot, 0), r.set(item, s, n))
+		}
 	}
-	if !valid {
-		return m, fault.New(fault.DatetimeOverflow, "date/time field value out of range")
+	if s <= weekdaySlot {
+		r.iso, r.gregorian = r.iso || item.name[0] == 'I', r.gregorian || item.name[0] != 'I'
 	}
-	m.Clock = int64(r.hour*3600+r.minute*60+r.second)*calendar.Second + int64(r.micros)
-	m.HasOffset, m.Offset = r.hasZone, int64((r.zoneHour*60+r.zoneMinute)*(1-2*vector.Bit(r.west)))*calendar.Minute
+	return r.set(item, s, n)
+}
+
+var errFieldRange = fault.New(fault.DatetimeOverflow, "date/time field value out of range")
+
+func (r *templateReader) moment() (m Moment, err error) {
+	v := &r.values
+	if m.Date, err = r.date(); err != nil {
+		return m, err
+	}
+	seconds := v[secondOfDaySlot]
+	hour, minute, second := cmp.Or(v[hourSlot], seconds/3600), cmp.Or(v[minuteSlot], seconds/60%60), cmp.Or(v[secondSlot], seconds%60)
+	if r.twelveHour {
+		if hour < 1 || hour > 12 {
+			return m, badField("hour \"%d\" is invalid for the 12-hour clock", hour)
+		}
+		hour = hour%12 + 12*vector.Bit(v[afternoonSlot] == 2)
+	}
+	micros := v[milliSlot] + v[microSlot]
+	if hour > 23 || minute > 59 || second > 59 || micros >= 1e6 {
+		return m, errFieldRange
+	}
+	if v[zoneHourSlot] > 15 || v[zoneMinuteSlot] > 59 {
+		return m, fault.New(fault.InvalidZone, "time zone displacement out of range")
+	}
+	m.Clock = int64(hour*3600+minute*60+second)*calendar.Second + int64(micros)
+	m.HasOffset = r.given[zoneHourSlot] || r.given[zoneMinuteSlot]
+	m.Offset = int64((v[zoneHourSlot]*60+v[zoneMinuteSlot])*(1-2*vector.Bit(r.west))) * calendar.Minute
 	return m, nil
+}
+
+func (r *templateReader) date() (int64, error) {
+	v, given := &r.values, &r.given
+	year := v[yearSlot]
+	if v[bcSlot] == 2 && year != 0 {
+		year = 1 - year
+	}
+	inMonth := given[monthSlot] || given[daySlot]
+	switch {
+	case r.iso && r.gregorian, given[julianSlot] && (r.iso || r.gregorian), given[dayOfYearSlot] && inMonth:
+		return 0, badField("invalid combination of date conventions")
+	case given[julianSlot] && v[julianSlot] > 0:
+		return calendar.MinDate + int64(v[julianSlot]), nil
+	case r.whole && given[yearSlot] && v[yearSlot] == 0:
+	case given[isoWeekSlot]:
+		week, day := v[isoWeekSlot], max(v[weekdaySlot], vector.Bit(!given[weekdaySlot]))
+		if date := calendar.ISOYearStart(year) + int64(7*(week-1)+day-1); week >= 1 && week <= 53 && day >= 1 && day <= 7 {
+			return date, nil
+		}
+	case given[dayOfYearSlot] && v[yearSlot] == 0:
+		return 0, badField("cannot calculate day of year without year information")
+	case given[dayOfYearSlot]:
+		if date := calendar.Days(year, 1, v[dayOfYearSlot]); v[dayOfYearSlot] > 0 && date < calendar.Days(year+1, 1, 1) {
+			return date, nil
+		}
+	default:
+		month, day := max(v[monthSlot], vector.Bit(!given[monthSlot])), max(v[daySlot], vector.Bit(!given[daySlot]))
+		if validDate(year, month, day) {
+			return calendar.Days(year, month, day), nil
+		}
+	}
+	return 0, errFieldRange
 }

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 
@@ -62,9 +63,31 @@ func appendFloat(dst []byte, x float64) []byte {
 	case math.IsInf(x, 0):
 		return append(dst, "-Infinity"[vector.Bit(x > 0):]...)
 	case size != 0 && size < 1e-4 || size >= 1e15:
-		return strconv.AppendFloat(dst, x, 'e', -1, 64)
+		return appendExponential(dst, x)
 	}
 	return strconv.AppendFloat(dst, x, 'f', -1, 64)
+}
+
+// appendExponential writes the fewest digits that are nearer to x than to any
+// other float. Go's fewest may lie halfway to a neighbour, as 1e23 does;
+// PostgreSQL's never do.
+func appendExponential(dst []byte, x float64) []byte {
+	text := strconv.AppendFloat(dst, x, 'e', -1, 64)
+	if size := math.Abs(x); size < 1<<53 || size > 1e41 { // elsewhere no halfway point is short enough
+		return text
+	}
+	for decimals := 0; !isNearest(string(text[len(dst):]), x); decimals++ {
+		text = strconv.AppendFloat(dst, x, 'e', decimals, 64)
+	}
+	return text
+}
+
+// isNearest reports whether x alone is the float nearest to a number up to 1e41.
+func isNearest(number string, x float64) bool {
+	const exactBits, halfwayBits = 192, 54
+	exact, _, _ := big.ParseFloat(number, 10, exactBits, big.ToNearestEven)
+	nearest, _ := exact.Float64()
+	return nearest == x && exact.MinPrec() != halfwayBits
 }
 
 // appendTime writes PostgreSQL's ISO style, or RFC 3339.

@@ -1,9 +1,12 @@
 package value
 
 import (
+	"cmp"
 	"errors"
+	"math"
 
 	"livecube/cubing/calendar"
+	"livecube/cubing/numeric"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
 )
@@ -25,19 +28,20 @@ func (m Moment) As(kind vector.Kind, zone *calendar.Zone) (int64, error) {
 	if kind == vector.Date && m.Date >= calendar.MinDate && m.Date <= calendar.MaxDate {
 		return m.Date, nil
 	}
-	if m.Date < calendar.MinDate || m.Date >= calendar.MaxTime/calendar.Day-1 {
+	t := m.Date*calendar.Day + m.Clock
+	switch {
+	case m.Date < calendar.MinDate-1 || m.Date > calendar.MaxTime/calendar.Day+1 || kind == vector.Date:
+		t = math.MaxInt64
+	case kind == vector.Timestamp:
+	case m.HasOffset:
+		t -= m.Offset
+	default:
+		t = cmp.Or(m.Zone, zone).ToUTC(t)
+	}
+	if t < calendar.MinTime || t > calendar.MaxTime {
 		return 0, fault.New(fault.DatetimeOverflow, "%s out of range", kind)
 	}
-	switch wall := m.Date*calendar.Day + m.Clock; {
-	case kind == vector.Timestamp:
-		return wall, nil
-	case m.HasOffset:
-		return wall - m.Offset, nil
-	case m.Zone != nil:
-		return m.Zone.ToUTC(wall), nil
-	default:
-		return zone.ToUTC(wall), nil
-	}
+	return t, nil
 }
 
 // Ways in which the readers of times fail. The parser adds the text.
@@ -54,10 +58,10 @@ func (p *Parser) appendTime(dst *vector.Vector, text []byte) error {
 	case p.template != nil:
 		m, err = p.template.parse(string(text), true)
 	case p.epoch != nil:
-		m, err = p.readEpoch(text)
+		err = p.readEpoch(&m, text)
 	case p.dates.readISO(&m, text):
 	case p.lenient && isEpoch(text, p.typ.Kind):
-		m, err = p.readEpoch(text)
+		err = p.readEpoch(&m, text)
 	default:
 		m, err = readMoment(string(text), p.lenient)
 	}
@@ -65,10 +69,11 @@ func (p *Parser) appendTime(dst *vector.Vector, text []byte) error {
 		return p.explain(err, text)
 	}
 	t, err := m.As(p.typ.Kind, p.zone)
-	if err == nil {
-		dst.AppendInt(t)
+	if err != nil {
+		return fault.New(fault.DatetimeOverflow, "%w: %s", err, quoted(text))
 	}
-	return err
+	dst.AppendInt(t)
+	return nil
 }
 
 func (p *Parser) explain(err error, text []byte) error {
@@ -91,42 +96,67 @@ type dateCache struct {
 	date int64
 }
 
-// readISO reads YYYY-MM-DDTHH:MM:SS with up to six decimals and with Z, ±HH:MM
-// or no offset, which is nearly all that events have. readMoment takes the rest.
+// readISO reads YYYY-MM-DD, alone or with HH:MM:SS, decimals and an offset, which
+// is nearly all that events have. readMoment takes the rest, and words the errors.
 func (c *dateCache) readISO(m *Moment, text []byte) bool {
-	if len(text) < 19 || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+	if len(text) < 10 || text[4] != '-' || [10]byte(text) != c.text && !c.fill(text) {
 		return false
 	}
-	if day := [10]byte(text); day != c.text || day[0] == 0 {
-		century, year, month, date := pair(text), pair(text[2:]), pair(text[5:]), pair(text[8:])
-		if year += 100 * century; text[4] != '-' || text[7] != '-' || year > 9999 || year == 0 || pair(text[2:]) > 99 || !validDate(year, month, date) {
-			return false
-		}
-		c.text, c.date = day, calendar.Days(year, month, date)
+	if m.Date = c.date; len(text) < 19 {
+		return len(text) == 10
 	}
 	hour, minute, second := pair(text[11:]), pair(text[14:]), pair(text[17:])
-	if hour > 23 || minute > 59 || second > 59 {
+	if text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' || hour > 23 || minute > 59 || second > 59 {
 		return false
 	}
-	m.Date, m.Clock = c.date, int64(hour*3600+minute*60+second)*calendar.Second
+	m.Clock = int64(hour*3600+minute*60+second) * calendar.Second
 	rest := text[19:]
 	if len(rest) > 1 && rest[0] == '.' {
-		rest = rest[1:]
-		for _, unit := range [...]int64{1e5, 1e4, 1e3, 100, 10, 1} {
-			if len(rest) == 0 || !isDigit(rest[0]) {
-				break
-			}
-			m.Clock, rest = m.Clock+unit*int64(rest[0]-'0'), rest[1:]
-		}
+		micros, length := readFraction(rest[1:])
+		m.Clock, rest = m.Clock+micros, rest[1+length:]
 	}
 	m.HasOffset = len(rest) > 0
-	if len(rest) == 6 && (rest[0] == '+' || rest[0] == '-') && rest[3] == ':' && pair(rest[1:]) <= 15 && pair(rest[4:]) <= 59 {
-		if m.Offset = int64(pair(rest[1:])*60+pair(rest[4:])) * calendar.Minute; rest[0] == '-' {
-			m.Offset = -m.Offset
-		}
-		return true
+	return len(rest) == 0 || len(rest) == 1 && rest[0] == 'Z' || m.readISOOffset(rest)
+}
+
+func (c *dateCache) fill(text []byte) bool {
+	year, month, day := 100*pair(text)+pair(text[2:]), pair(text[5:]), pair(text[8:])
+	if text[7] != '-' || year == 0 || year > 9999 || !validDate(year, month, day) {
+		return false
 	}
-	return len(rest) == 0 || len(rest) == 1 && rest[0] == 'Z'
+	c.text, c.date = [10]byte(text), calendar.Days(year, month, day)
+	return true
+}
+
+// readFraction reads up to nine decimals of a second, and says how many there were.
+func readFraction(text []byte) (micros int64, length int) {
+	var digits int64
+	for ; length < min(len(text), 9) && isDigit(text[length]); length++ {
+		digits = digits*10 + int64(text[length]-'0')
+	}
+	if length <= 6 {
+		return digits * numeric.Pow10[6-length], length
+	}
+	return fractionMicros(float64(digits) / float64(numeric.Pow10[length])), length
+}
+
+// fractionMicros rounds a part of a second as PostgreSQL does: as a float.
+func fractionMicros(fraction float64) int64 { return int64(math.RoundToEven(fraction * 1e6)) }
+
+// readISOOffset reads ±HH, ±HHMM or ±HH:MM.
+func (m *Moment) readISOOffset(text []byte) bool {
+	minutes := 0
+	switch {
+	case len(text) == 5 || len(text) == 6 && text[3] == ':':
+		minutes = pair(text[len(text)-2:])
+	case len(text) != 3:
+		return false
+	}
+	hours := pair(text[1:])
+	if m.Offset = int64(hours*60+minutes) * calendar.Minute; text[0] == '-' {
+		m.Offset = -m.Offset
+	}
+	return (text[0] == '+' || text[0] == '-') && hours <= 15 && minutes <= 59
 }
 
 // pair reads two digits. Anything else gives a number too large for any field.

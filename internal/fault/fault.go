@@ -22,6 +22,7 @@ const (
 	InvalidZone            Code = "22009"
 	SubstringError         Code = "22011"
 	DivisionByZero         Code = "22012"
+	IntervalOverflow       Code = "22015"
 	InvalidRegex           Code = "2201B"
 	InvalidLogarithm       Code = "2201E"
 	InvalidPower           Code = "2201F"
