@@ -217,7 +217,7 @@ func (u *union) appendSieved(dst, run []uint32, other Set, has bool) []uint32 {
 		return dst
 	}
 	// Unlike the steps of a merge, these do not wait for each other.
-	setBits(u.words, other.Run)
+	setRuns(u.words, [][]uint32{other.Run})
 	dst = appendProbed(dst, run, u.words, has)
 	u.unset(other.Run)
 	return dst

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 )
@@ -68,33 +69,32 @@ func (c *Column) AppendStored(data []byte, limit int) error {
 	if data[0] != gapsTag {
 		return c.appendRoaring(data, limit)
 	}
-	start, codes, code := len(c.codes), c.codes, uint64(0)
-	for data = data[1:]; len(data) > 0; {
-		gap, size := shortUvarint(data)
-		if size > 4 {
-			gap, size = binary.Uvarint(data)
-		}
-		code += gap
-		if size <= 0 || gap > MaxCode || code >= uint64(limit) || gap == 0 && len(codes) > start {
-			return errBadSet
-		}
-		codes, data = append(codes, uint32(code)), data[size:]
-	}
-	c.codes = codes
-	c.endRun(start)
-	return nil
+	return c.appendGaps(data[1:], limit)
 }
 
-// shortUvarint decodes a varint of up to 4 bytes without branching on its size,
-// which varies at random. For any other it gives a size of 5.
-func shortUvarint(data []byte) (x uint64, size int) {
-	if len(data) < 4 {
-		return 0, 5
+// maxGapShift is the place of the last 7 bits of a 32-bit varint.
+const maxGapShift = 28
+
+func (c *Column) appendGaps(data []byte, limit int) error {
+	if len(data) > 0 && data[len(data)-1] >= 0x80 {
+		return errBadSet
 	}
-	word := binary.LittleEndian.Uint32(data)
-	ends := ^word & 0x80808080
-	word &= ends ^ (ends - 1)
-	return uint64(word&0x7f | word>>1&0x3f80 | word>>2&0x1fc000 | word>>3&0xfe00000), bits.TrailingZeros32(ends)/8 + 1
+	start, count := len(c.codes), countVarints(data)
+	c.codes = withRoom(c.codes, count)[:start+count]
+	// The sizes of the varints vary at random, so no branch depends on them: every
+	// byte writes the sum so far, and only a last one moves on.
+	run, n, code, shift, widest := c.codes[start:], 0, uint64(0), 0, 0
+	for _, b := range data {
+		code += uint64(b&0x7f) << (shift & 63)
+		run[n], widest = uint32(code), max(widest, shift)
+		more := int(b >> 7)
+		n, shift = n+1-more, (shift+7)&-more
+	}
+	if widest > maxGapShift || count > 0 && code >= uint64(limit) || len(slices.Compact(run)) < count {
+		return errBadSet
+	}
+	c.endRun(start)
+	return nil
 }
 
 func (c *Column) appendRoaring(data []byte, limit int) error {

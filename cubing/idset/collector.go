@@ -33,6 +33,8 @@ type Collector struct {
 
 	// retained counts the columns that Retain has seen, and retainedBytes their size.
 	retained, retainedBytes int
+	// lastRetained is not counted again, as a join repeats one column in every batch.
+	lastRetained *Column
 }
 
 // ref names some stored codes.
@@ -158,8 +160,8 @@ const maxRetained = 32 << 20
 // it may be the only reason to live.
 func (c *Collector) Retain(ctx context.Context) error {
 	for ; c.retained < len(c.columns); c.retained++ {
-		if i := c.retained; i == 0 || !c.columns[i].sameMemory(c.columns[i-1]) {
-			c.retainedBytes += c.columns[i].Size()
+		if column := c.columns[c.retained]; c.lastRetained == nil || !column.sameMemory(c.lastRetained) {
+			c.retainedBytes, c.lastRetained = c.retainedBytes+column.Size(), column
 		}
 	}
 	if c.retainedBytes > max(maxRetained, 2*c.ownedBytes) {
@@ -171,7 +173,7 @@ func (c *Collector) Retain(ctx context.Context) error {
 // fold replaces all that c holds by one set for each group.
 func (c *Collector) fold(ctx context.Context) error {
 	folded, err := c.Sets(ctx)
-	*c = Collector{groups: c.groups, foldAt: len(folded.codes) + c.groups, retained: 1}
+	*c = Collector{groups: c.groups, foldAt: len(folded.codes) + c.groups, retained: 1, lastRetained: c.lastRetained}
 	c.adopt(&folded)
 	return err
 }

@@ -110,6 +110,11 @@ func TestStoredForm(t *testing.T) {
 	if err := new(Column).AppendStored(data, 300); err == nil {
 		t.Error("a code past the dictionary was accepted")
 	}
+	for _, bad := range [][]byte{{0, 5, 0}, {0, 5, 0x80}, {0, 0x80, 0x80, 0x80, 0x80, 0x10}, {0, 0x81, 0x80, 0x80, 0x80, 0x80, 0}} {
+		if new(Column).AppendStored(bad, MaxCode) == nil {
+			t.Errorf("% x was accepted", bad)
+		}
+	}
 }
 
 func FuzzAppendStored(f *testing.F) {

@@ -107,8 +107,9 @@ func (r *recoder) recode(set idset.Set, elems *Vector) idset.Set {
 		table = &codeTable{source: elems}
 		r.tables[elems.Shared] = table
 	}
-	known := append(table.codes, make([]uint32, max(0, elems.Len-len(table.codes)))...)
-	table.codes, r.run = known, set.AppendCodes(r.run[:0])
+	table.codes = append(table.codes, make([]uint32, max(0, elems.Len-len(table.codes)))...)
+	known := table.codes
+	r.run = set.AppendCodes(r.run[:0])
 	for i, code := range r.run {
 		if code != 0 && known[code] == 0 {
 			known[code] = r.intern(elems, int(code))

@@ -119,6 +119,11 @@ func bitmapAnswers(visits []visit) map[string]any {
 		"intersect_count(who, kind, ARRAY[]::text[])":                           0,
 		"intersect_count(who, shop, ARRAY[1.4])":                                0,
 
+		"bitmap_union(b) OVER (ORDER BY d ROWS 1 PRECEDING) FROM " + days + " ORDER BY d DESC LIMIT 1": day(2).or(day(3)),
+		"bitmap_intersect(b) OVER (ORDER BY d) FROM " + days + " ORDER BY d DESC LIMIT 1":              everyDay,
+		"count(DISTINCT who) FROM (SELECT who FROM visits UNION ALL SELECT other FROM visits) t":       len(all.or(others)),
+		"bitmap_contains(b, 'u' || (d - '2026-02-20')) FROM " + days + " ORDER BY d LIMIT 1":           fmt.Sprint(day(1).has("u9"))[:1],
+
 		"bitmap_union(b) FROM " + days:                                     all,
 		"bitmap_intersect(b) FROM " + days:                                 everyDay,
 		"bitmap_union(b) FILTER (WHERE d IS NULL) FROM " + days:            "{}",
