@@ -2,6 +2,7 @@ package numeric
 
 import (
 	"math"
+	"math/big"
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -11,22 +12,26 @@ import (
 // Each function here estimates its result's weight as PostgreSQL does, which
 // fixes the scale, and then computes with guardDigits to spare.
 const (
-	guardDigits = 20
+	guardDigits = 12
 	// maxResultWeight keeps one call to milliseconds.
 	maxResultWeight = 2700
+	// A whole power of up to maxExactPower digits is quicker multiplied out.
+	maxExactPower = 200
+	// maxExponentWeight keeps an exponent within the floats that estimate the result.
+	maxExponentWeight = 300
 )
 
-type computation func(c *apd.Context, dst *apd.Decimal) (apd.Condition, error)
-
-func compute(dst *apd.Decimal, resultWeight, scale int, f computation) error {
+// compute sets dst to f's result at a scale. lost is the number of digits that
+// f's arguments may cost it.
+func compute(dst *apd.Decimal, resultWeight, scale, lost int, f func(bits) *big.Float) error {
 	if resultWeight > maxResultWeight {
 		return ErrOverflow
 	}
 	var result apd.Decimal
 	if resultWeight >= -scale-2 {
-		if _, err := f(apd.BaseContext.WithPrecision(uint32(resultWeight+scale+guardDigits)), &result); err != nil {
-			return ErrOverflow
-		}
+		precision := bitsFor(max(resultWeight, 0) + scale + lost + 2*guardDigits)
+		precision.toDecimal(&result, f(precision), scale+guardDigits+1)
+		Round(&result, &result, scale+guardDigits) // makes an exact half exact again
 	}
 	Round(dst, &result, scale)
 	return nil
@@ -49,8 +54,16 @@ func Sqrt(dst, x *apd.Decimal) error {
 		dst.Set(x)
 		return nil
 	}
-	resultWeight := weight(x)>>2*2 + 1
-	return compute(dst, resultWeight, shownScale(resultWeight, x), func(c *apd.Context, d *apd.Decimal) (apd.Condition, error) { return c.Sqrt(d, x) })
+	sqrt(dst, x, shownScale(weight(x)>>2*2+1, x))
+	return nil
+}
+
+// sqrt rounds exactly: one more digit, cut short, is enough to round by.
+func sqrt(dst, x *apd.Decimal, scale int) {
+	divide(dst, x, one, 2*(scale+1), down)
+	dst.Coeff.Sqrt(&dst.Coeff)
+	dst.Exponent = int32(-scale - 1)
+	Round(dst, dst, scale)
 }
 
 // clamped turns an estimate of a weight into an int.
@@ -63,7 +76,7 @@ func Exp(dst, x *apd.Decimal) error {
 	}
 	estimate, _ := x.Float64()
 	resultWeight := clamped(estimate * math.Log10E)
-	return compute(dst, resultWeight, shownScale(resultWeight, x), func(c *apd.Context, d *apd.Decimal) (apd.Condition, error) { return c.Exp(d, x) })
+	return compute(dst, resultWeight, shownScale(resultWeight, x), 0, func(b bits) *big.Float { return b.exp(b.signed(x)) })
 }
 
 func checkLogarithm(x *apd.Decimal) error {
@@ -107,7 +120,7 @@ func Ln(dst, x *apd.Decimal) error {
 		return err
 	}
 	resultWeight := lnWeight(x)
-	return compute(dst, resultWeight, shownScale(resultWeight, x), func(c *apd.Context, d *apd.Decimal) (apd.Condition, error) { return c.Ln(d, x) })
+	return compute(dst, resultWeight, shownScale(resultWeight, x), 0, func(b bits) *big.Float { return b.ln(x) })
 }
 
 // Log sets dst to the logarithm of x to a base.
@@ -128,11 +141,8 @@ func Log(dst, base, x *apd.Decimal) error {
 		return ErrDivisionByZero
 	}
 	resultWeight := lnWeight(x) - lnWeight(base)
-	return compute(dst, resultWeight, shownScale(resultWeight, base, x), func(c *apd.Context, d *apd.Decimal) (apd.Condition, error) {
-		var below apd.Decimal
-		steps := apd.MakeErrDecimal(c)
-		steps.Quo(d, steps.Ln(d, x), steps.Ln(&below, base))
-		return steps.Flags, steps.Err()
+	return compute(dst, resultWeight, shownScale(resultWeight, base, x), max(0, -lnWeight(base)), func(b bits) *big.Float {
+		return b.of(0).Quo(b.ln(x), b.ln(base))
 	})
 }
 
@@ -156,10 +166,26 @@ func Pow(dst, x, y *apd.Decimal) error {
 		return nil
 	}
 	exponent, _ := y.Float64()
+	if weight(y) > maxExponentWeight {
+		return ErrOverflow
+	}
 	resultWeight := clamped(roughLn(x) * exponent * math.Log10E)
 	scale := shownScale(resultWeight, x, y)
 	if integral && math.Abs(exponent) <= math.MaxInt32 {
 		scale = shownScale(0, x)
 	}
-	return compute(dst, resultWeight, scale, func(c *apd.Context, d *apd.Decimal) (apd.Condition, error) { return c.Pow(d, x, y) })
+	negative := x.Negative && whole.Coeff.Bit(0) == 1
+	if integral && exponent > 0 && exponent*float64(x.NumDigits()) <= maxExactPower {
+		whole.Coeff.Exp(&x.Coeff, apd.NewBigInt(int64(exponent)), nil)
+		whole.Exponent, whole.Negative = x.Exponent*int32(exponent), negative
+		Round(dst, &whole, scale)
+		return nil
+	}
+	return compute(dst, resultWeight, scale, max(0, weight(y)), func(b bits) *big.Float {
+		result := b.exp(b.of(0).Mul(b.ln(x), b.signed(y)))
+		if negative {
+			result.Neg(result)
+		}
+		return result
+	})
 }

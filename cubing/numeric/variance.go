@@ -30,5 +30,6 @@ func SqrtAtScale(dst, x *apd.Decimal) error {
 		dst.Set(x)
 		return nil
 	}
-	return compute(dst, weight(x)/2+1, scaleOf(x), func(c *apd.Context, d *apd.Decimal) (apd.Condition, error) { return c.Sqrt(d, x) })
+	sqrt(dst, x, scaleOf(x))
+	return nil
 }
