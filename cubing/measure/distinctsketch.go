@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 
+	"livecube/cubing/expr/builtin"
 	"livecube/cubing/sketch"
 	"livecube/cubing/vector"
 	"livecube/internal/radix"
@@ -40,7 +41,6 @@ type registers struct {
 	sets    distinct
 	hasSets bool
 
-	hasher  sketch.Hasher
 	scratch []sketch.Pair
 }
 
@@ -56,9 +56,10 @@ func (r *registers) Grow(groups int) {
 func (r *registers) Size() int { return r.size() + 10*cap(r.dense) + 2*r.denseSize + r.sets.Size() }
 
 func (r *registers) Add(groups []uint32, in Input) error {
+	hashes, nulls := sketch.Hashes(in.Values, in.Arena), builtin.Nulls(in.Values, in.Arena)
 	for i, group := range groups {
-		if flat, row := in.Values.Resolve(i); flat.Nulls == nil || !flat.Nulls[row] {
-			r.raise(group, sketch.Register(r.hasher.Hash(flat, row)))
+		if nulls == nil || !nulls[i] {
+			r.raise(group, sketch.Register(hashes[i]))
 		}
 	}
 	return nil

@@ -88,8 +88,8 @@ func (t *table) whole(part measure.Aggregate) measure.Accumulator {
 func (t *table) inPieces(random *rand.Rand) func(measure.Aggregate) measure.Accumulator {
 	return func(part measure.Aggregate) measure.Accumulator {
 		all := t.fed(part, 0, 0)
-		for from, to := 0, 0; from < len(t.owners); from = to {
-			to = min(from+random.IntN(1+len(t.owners)/2)+random.IntN(2), len(t.owners))
+		for from := 0; from < len(t.owners); {
+			to := min(from+random.IntN(1+len(t.owners)/2)+random.IntN(2), len(t.owners))
 			// Each piece numbers the groups in its own way.
 			shift, piece, groups := random.IntN(t.groups), *t, make([]uint32, t.groups)
 			piece.owners = make([]uint32, to)
@@ -104,6 +104,7 @@ func (t *table) inPieces(random *rand.Rand) func(measure.Aggregate) measure.Accu
 			} else {
 				check(t, all.Merge(groups, must[*vector.Vector](t)(fed.State()), nil))
 			}
+			from = to
 		}
 		return all
 	}

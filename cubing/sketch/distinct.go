@@ -1,6 +1,7 @@
 package sketch
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -27,26 +28,44 @@ const (
 // Registers has a rank for each register, and 0 for one not in use.
 type Registers [RegisterCount]uint8
 
-// Hasher hashes values by what they are, so that equal ones agree on any node
-// and in any type of integer. It serves one goroutine.
-type Hasher struct{ scratch []byte }
-
-// Hash hashes a row of a flat vector.
-func (h *Hasher) Hash(v *vector.Vector, row int) uint64 {
-	switch {
-	case v.Holder() == vector.InBytes:
-		return xxh3.HashSeed(v.Text(row), seed)
-	case v.Holder() == vector.InInts && v.Type.Kind != vector.Numeric:
-		h.scratch = binary.LittleEndian.AppendUint64(h.scratch[:0], uint64(v.Ints[row]))
+// Hashes hashes each row of v by what it is, so that equal values agree on any
+// node and in any type of integer. The hash of a NULL is arbitrary.
+func Hashes(v *vector.Vector, arena *vector.Arena) []int64 {
+	hashes := arena.Ints(v.Len)
+	switch flat := cmp.Or(v.Dict, v); {
+	case flat.Holder() == vector.InBytes && v.Codes != nil:
+		// Passes of their own let the cache misses in a large dictionary overlap.
+		starts := vector.Gather(arena.Codes(v.Len), flat.Offsets, v.Codes)
+		ends := vector.Gather(arena.Codes(v.Len), flat.Offsets[1:], v.Codes)
+		for i, start := range starts {
+			hashes[i] = hash(flat.Bytes[start:ends[i]])
+		}
+	case flat.Holder() == vector.InInts && v.Type.Kind != vector.Numeric:
+		var word [8]byte
+		for i, x := range v.Flatten(arena).Ints {
+			binary.LittleEndian.PutUint64(word[:], uint64(x))
+			hashes[i] = hash(word[:])
+		}
 	default:
-		h.scratch = v.AppendKey(h.scratch[:0], row)
+		var key []byte
+		for i := range hashes {
+			if _, row := v.Resolve(i); flat.Holder() == vector.InBytes {
+				hashes[i] = hash(flat.Text(row))
+			} else {
+				key = flat.AppendKey(key[:0], row)
+				hashes[i] = hash(key)
+			}
+		}
 	}
-	return xxh3.HashSeed(h.scratch, seed)
+	return hashes
 }
 
+func hash(data []byte) int64 { return int64(xxh3.HashSeed(data, seed)) }
+
 // Register returns a hash's register as the key, and its rank as the note.
-func Register(hash uint64) Pair {
-	return Pair{int64(hash >> (64 - precision)), int64(bits.LeadingZeros64(hash<<precision|1<<(precision-1)) + 1)}
+func Register(hashed int64) Pair {
+	word := uint64(hashed)
+	return Pair{int64(word >> (64 - precision)), int64(bits.LeadingZeros64(word<<precision|1<<(precision-1)) + 1)}
 }
 
 // Raise records a rank.

@@ -34,15 +34,17 @@ func TestBucketsHoldEveryFloatWithinOnePercent(t *testing.T) {
 
 func TestCardinalityKeepsItsStandardError(t *testing.T) {
 	const trials = 40
-	var hasher Hasher
-	value := vector.OfInts(vector.Int8.Type(), 0)
+	next := int64(0)
 	for _, n := range []int{1, 10, 1000, 10_000, 40_000, 300_000} {
 		var bias, squares float64
 		for range trials {
 			var r Registers
-			for range n {
-				value.Ints[0]++
-				r.Raise(Register(hasher.Hash(value, 0)))
+			values := vector.New(vector.Int8.Type(), n)
+			for ; values.Len < n; next++ {
+				values.AppendInt(next)
+			}
+			for _, hashed := range Hashes(values, nil) {
+				r.Raise(Register(hashed))
 			}
 			miss := float64(Cardinality(r.InUse(nil)))/float64(n) - 1
 			bias, squares = bias+miss/trials, squares+miss*miss/trials
@@ -55,8 +57,7 @@ func TestCardinalityKeepsItsStandardError(t *testing.T) {
 
 // Stored cuboids depend on these bytes, and so on the hash and the buckets.
 func TestFormatsDoNotDrift(t *testing.T) {
-	var hasher Hasher
-	hashed := func(v *vector.Vector) []byte { return AppendRegisters(nil, []Pair{Register(hasher.Hash(v, 0))}) }
+	hashed := func(v *vector.Vector) []byte { return AppendRegisters(nil, []Pair{Register(Hashes(v, nil)[0])}) }
 	spread := Repeated(1, 0, 2)
 	for want, got := range map[string][]byte{
 		"018901018a0102fc0aac02": AppendBuckets(nil, []Pair{{Bucket(-0.5), 1}, {Bucket(0), 2}, {Bucket(1000), 300}}),

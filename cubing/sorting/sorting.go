@@ -53,7 +53,7 @@ func (s Sorter) Sort(ctx context.Context, rows []uint32, top int) error {
 	order := radix.Order(ranks)
 	copy(valued, vector.Gather(make([]uint32, len(order)), valued, order))
 	for from, to := 0, 0; from < len(order) && offset+from < top && len(rest) > 0; from = to {
-		for to = from + 1; to < len(order) && ranks[order[to]] == ranks[order[from]]; to++ {
+		for to++; to < len(order) && ranks[order[to]] == ranks[order[from]]; to++ {
 		}
 		if err := rest.Sort(ctx, valued[from:to], top-offset-from); err != nil {
 			return err
@@ -202,7 +202,7 @@ func sortTexts(ctx context.Context, values *vector.Vector, rows []uint32, depth 
 	order := radix.Order(prefixes)
 	copy(rows, vector.Gather(make([]uint32, len(rows)), rows, order))
 	for from, to := 0, 0; from < len(rows) && ctx.Err() == nil; from = to {
-		for to = from + 1; to < len(rows) && prefixes[order[to]] == prefixes[order[from]]; to++ {
+		for to++; to < len(rows) && prefixes[order[to]] == prefixes[order[from]]; to++ {
 		}
 		sortTexts(ctx, values, rows[from:to], depth+step)
 	}
