@@ -19,9 +19,10 @@ const maxZoneName = 255
 // it cannot outgrow the zone database.
 var ianaZones sync.Map
 
-// LoadZone finds a zone by its IANA name in any letter case. Failing that, the
-// name may be a common abbreviation such as PST, or a POSIX offset such as
-// UTC+3 or +05:30, which counts hours WEST of Greenwich.
+// LoadZone finds a zone by its IANA name in any letter case, in the machine's zone
+// database or else the one built in. Failing that, the name may be a common
+// abbreviation such as PST, or a POSIX offset such as UTC+3 or +05:30, which
+// counts hours WEST of Greenwich.
 func LoadZone(name string) (*Zone, error) {
 	lower := strings.ToLower(name)
 	if lower == "utc" {

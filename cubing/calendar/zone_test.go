@@ -141,3 +141,14 @@ func BenchmarkZone(b *testing.B) {
 		})
 	}
 }
+
+func FuzzLoadZone(f *testing.F) {
+	for _, name := range append([]string{"<+04>-04", "pst", "../UTC"}, awkwardZones...) {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if z, err := LoadZone(name); err == nil && mustLoad(t, z.Name()).ToWall(0) != z.ToWall(0) {
+			t.Fatalf("%q is named %q, which is another zone", name, z.Name())
+		}
+	})
+}

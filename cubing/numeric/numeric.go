@@ -20,9 +20,10 @@ var Pow10 = func() (powers [19]int64) {
 }()
 
 const (
-	// MaxWhole and MaxScale bound the digits before and after the point. The
-	// first is under PostgreSQL's 131,072, so that products stay in apd's range.
+	// MaxWhole bounds the digits before the point. It is under PostgreSQL's
+	// 131,072, so that products stay in apd's range.
 	MaxWhole = 40_000
+	// MaxScale bounds the digits after the point, as in PostgreSQL.
 	MaxScale = 16_383
 	// An inexact result has minDigits significant digits, within maxShown decimals.
 	minDigits = 16

@@ -1,6 +1,7 @@
 package numeric
 
 import (
+	"errors"
 	"math"
 	"strconv"
 
@@ -91,7 +92,7 @@ func Parse(dst *apd.Decimal, text string) (ok bool, err error) {
 		return true, ErrOverflow
 	}
 	if _, _, err := exact.SetString(dst, text); err != nil {
-		if _, floatErr := strconv.ParseFloat(text, 64); floatErr == nil || floatErr.(*strconv.NumError).Err == strconv.ErrRange {
+		if _, floatErr := strconv.ParseFloat(text, 64); floatErr == nil || errors.Is(floatErr, strconv.ErrRange) {
 			return true, ErrOverflow
 		}
 		return false, nil

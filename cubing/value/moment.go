@@ -24,11 +24,11 @@ var (
 		newDateForm("ymd", `(\d{3,7})_(\d\d?)_(\d\d?)`, "-", "/", `\.`),
 		newDateForm("ymd", `(\d{3,7})_([a-z]{3,9})_(\d\d?)\b`, "-", "/", `\s+`),
 		newDateForm("ymd", `(\d{4})(\d\d)(\d\d)`, ""),
-		newDateForm("dmy", `(\d\d?)_([a-z]{3,9})_(\d{3,7}|\d\d)\b`, "-", "/", `,?\s+`),
-		newDateForm("mdy", `([a-z]{3,9})_(\d\d?)_(\d{3,7}|\d\d)\b`, "-", "/", `(?:,\s*|\s+)`),
+		newDateForm("dmy", `(\d\d?)_([a-z]{3,9})_(\d{2,5})\b`, "-", "/", `,?\s+`),
+		newDateForm("mdy", `([a-z]{3,9})_(\d\d?)_(\d{2,5})\b`, "-", "/", `(?:,\s*|\s+)`),
 		newDateForm("mdy", `(\d\d?)_(\d\d?)_(\d{3,7}|\d\d)`, "-", "/", `\.`),
 	}
-	clockPart  = regexp.MustCompile(`^(?:t|,?\s+)(?:(\d\d?):(\d\d?)(?::(\d\d?)(\.\d*)?)?|(\d\d)(\d\d)(\d\d)(\.\d*)?)(?:\s*([ap]m)\b)?`)
+	clockPart  = regexp.MustCompile(`^(?:t|,?\s+)(?:(\d\d?):(\d\d?)(?::(\d\d?)(\.\d*)?)?|(\d\d)(\d\d)(\d\d)(\.\d*)?)(?:\s*([ap]m)(?:\s|$))?`)
 	offsetPart = regexp.MustCompile(`^([+-])\s*(\d\d?)(?::(\d\d?)(?::(\d\d?))?|(\d\d))?$`)
 	zonePart   = regexp.MustCompile(`^(?:[a-z]+|[a-z]+/.+|(?:utc|gmt)[+-][\d:]+|[a-z]{3}\d[a-z]{3})$`)
 	eraPart    = regexp.MustCompile(`\s+(bc|ad)$`)
