@@ -35,6 +35,9 @@ func (d *Decoders) Decode(records []format.Record, use func(*vector.Batch, []seg
 	rejects := make([]segments.Reject, len(refused))
 	for i, r := range refused {
 		rejects[i] = segments.Reject{Partition: r.Partition, Offset: r.Offset, Reason: r.Reason, Payload: r.Value}
+		if r.Envelope != nil {
+			rejects[i].Topic = r.Envelope.TopicName()
+		}
 	}
 	err := use(rows, rejects)
 	d.idle.Put(decoder)

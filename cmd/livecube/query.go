@@ -145,6 +145,9 @@ func cellText(cell any) string {
 func printBehind(w io.Writer, behind []api.Behind) {
 	for _, part := range behind {
 		source, missing := part.Table, "records"
+		if part.Topic != "" {
+			source += ", topic " + part.Topic
+		}
 		if part.Partition != nil {
 			source += fmt.Sprintf(", partition %d", *part.Partition)
 		}

@@ -52,11 +52,15 @@ func printStatus(w io.Writer, status api.Status, now time.Time) {
 		}
 	}
 	for _, table := range status.Tables {
-		for _, problem := range table.Problems {
-			fmt.Fprintf(w, "\nproblem: %s: %s\n", printable(table.Name), printable(problem.Message))
-			if problem.Hint != "" {
-				fmt.Fprintf(w, "hint: %s\n", printable(problem.Hint))
-			}
+		printProblems(w, table)
+	}
+}
+
+func printProblems(w io.Writer, table api.Table) {
+	for _, problem := range table.Problems {
+		fmt.Fprintf(w, "\nproblem: %s: %s\n", printable(table.Name), printable(problem.Message))
+		if problem.Hint != "" {
+			fmt.Fprintf(w, "hint: %s\n", printable(problem.Hint))
 		}
 	}
 }

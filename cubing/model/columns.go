@@ -76,13 +76,16 @@ func (b *builder) addColumn(name, options *node) (err error) {
 			return err
 		}
 	}
+	if err := b.readPart(&column, options); err != nil {
+		return err
+	}
 	b.Columns, b.specs = append(b.Columns, column), append(b.specs, columnSpec{name: name, options: options})
 	return nil
 }
 
 // checkOptions checks which keys a column has.
 func checkOptions(name string, options *node) error {
-	if err := options.checkKeys("column "+name, "type", "field", "format", "sql", "dictionary", "renamed_from"); err != nil {
+	if err := options.checkKeys("column "+name, "type", "field", "kafka", "header", "format", "sql", "dictionary", "renamed_from"); err != nil {
 		return err
 	}
 	if key := options.key("renamed_from"); key != nil {

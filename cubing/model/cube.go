@@ -47,8 +47,16 @@ type Cube struct {
 // Source is the stream that feeds a cube.
 type Source struct {
 	Brokers []string
-	Topic   string
-	// A cube starts to read at the end of its topic if StartLatest is set, at
+	Topics  []string // in order of name
+	// Group is the consumer group that is told the offsets, or empty.
+	Group string
+	// TLS and SASL are nil if unused.
+	TLS  *TLS
+	SASL *SASL
+	// Filter says which records to keep, in terms of columns that are not
+	// computed. It is nil to keep all.
+	Filter *expr.Expr
+	// A cube starts to read at the end of a topic if StartLatest is set, at
 	// StartTime if that is not zero, and else at the beginning.
 	StartLatest bool
 	StartTime   time.Time
@@ -63,6 +71,10 @@ type Column struct {
 	// Path leads to the value in a record: one name for each level of nesting.
 	// It is nil for a computed column.
 	Path []string
+	// Part is set if, in a record from Kafka, the value is outside the record's
+	// own. Header is the name of a HeaderPart. Uploads use Path even so.
+	Part   Part
+	Header string
 	// Format says how a time is written in a record; empty means the usual ways.
 	Format string
 	// Computed gives the value of a computed column, from columns that are
@@ -141,13 +153,14 @@ func (s *Source) equal(o *Source) bool {
 	if s == nil || o == nil {
 		return s == o
 	}
-	return s.Topic == o.Topic && s.Format == o.Format && s.StartLatest == o.StartLatest && s.StartTime.Equal(o.StartTime) &&
+	return slices.Equal(s.Topics, o.Topics) && s.Group == o.Group && s.TLS.equal(o.TLS) && s.SASL.equal(o.SASL) && expr.Equal(s.Filter, o.Filter) &&
+		s.Format == o.Format && s.StartLatest == o.StartLatest && s.StartTime.Equal(o.StartTime) &&
 		slices.Equal(slices.Sorted(slices.Values(s.Brokers)), slices.Sorted(slices.Values(o.Brokers)))
 }
 
 func (c Column) equal(o Column) bool {
 	return c.Name == o.Name && c.Type == o.Type && slices.Equal(c.Path, o.Path) && c.Format == o.Format &&
-		c.Dictionary == o.Dictionary && expr.Equal(c.Computed, o.Computed)
+		c.Part == o.Part && c.Header == o.Header && c.Dictionary == o.Dictionary && expr.Equal(c.Computed, o.Computed)
 }
 
 // Equal reports whether s and o are the same cuboid.

@@ -101,7 +101,7 @@ func (n *node) require(what, name string) (*node, error) {
 func (n *node) scalar(what string) (string, error) {
 	switch {
 	case len(n.keys) == 1 && (n.key("env") != nil || n.key("file") != nil):
-		return "", n.notSupported("reading a secret from {" + n.keys[0].text + ": ...}")
+		return "", n.locate(fault.New(fault.NotSupported, "%s cannot be read from a secret; only credentials can", what))
 	case n.kind == list || n.kind == mapping:
 		return "", n.errorf("%s must be a single value", what).WithHint(quotingHint)
 	case strings.TrimSpace(n.text) == "":

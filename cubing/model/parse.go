@@ -45,7 +45,7 @@ func Parse(file []byte, defaultZone *calendar.Zone) (*Cube, error) {
 		return nil, err
 	}
 	for _, step := range []func(root *node) error{
-		refuseUnbuilt, b.readZone, b.readSource, b.readColumns, b.readTime, b.readMeasures, b.readCuboids,
+		refuseUnbuilt, b.readZone, b.readSource, b.readColumns, b.readFilter, b.readTime, b.readMeasures, b.readCuboids,
 	} {
 		if err := step(root); err != nil {
 			return nil, err

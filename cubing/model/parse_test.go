@@ -49,7 +49,7 @@ func stateNames(c *Cube) (names []string) {
 
 func TestClicks(t *testing.T) {
 	c := mustParse(t, example(t, "clicks.yaml"))
-	if c.Name != "clicks" || c.Time != 0 || c.Source.Topic != "clicks" || c.Columns[1].Dictionary != "clicks.user_id" {
+	if c.Name != "clicks" || c.Time != 0 || c.Source.Topics[0] != "clicks" || c.Columns[1].Dictionary != "clicks.user_id" {
 		t.Errorf("got %+v", c)
 	}
 	wantList(t, c.Source.Brokers, "localhost:9092")
@@ -171,7 +171,7 @@ func TestSource(t *testing.T) {
 	}
 	s := source(`brokers: "a:1, b,[::1]:9092", start: 2026-03-02 09:00`)
 	wantList(t, s.Brokers, "a:1", "b", "[::1]:9092")
-	if s.Topic != "12" || s.Format != "json" || s.StartLatest || !s.StartTime.Equal(time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)) {
+	if s.Topics[0] != "12" || s.Format != "json" || s.StartLatest || !s.StartTime.Equal(time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)) {
 		t.Errorf("got %+v", s)
 	}
 	if s := source("brokers: [a:1,10.0.0.1:2], start: latest"); !slices.Equal(s.Brokers, []string{"a:1", "10.0.0.1:2"}) || !s.StartLatest || !s.StartTime.IsZero() {

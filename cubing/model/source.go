@@ -22,7 +22,7 @@ func (b *builder) readSource(root *node) error {
 	if n == nil {
 		return nil
 	}
-	if err := n.checkKeys("source", "kafka", "format"); err != nil {
+	if err := n.checkKeys("source", "kafka", "format", "filter"); err != nil {
 		return err
 	}
 	b.Source = &Source{Format: sourceFormats[0]}
@@ -33,13 +33,16 @@ func (b *builder) readSource(root *node) error {
 	if err != nil {
 		return err
 	}
-	if err := kafka.checkKeys("kafka", "brokers", "topic", "start"); err != nil {
+	if err := kafka.checkKeys("kafka", "brokers", "topic", "topics", "start", "group", "tls", "sasl"); err != nil {
 		return err
 	}
 	if b.Source.Brokers, err = readBrokers(kafka); err != nil {
 		return err
 	}
-	if b.Source.Topic, err = readTopic(kafka); err != nil {
+	if b.Source.Topics, err = readTopics(kafka); err != nil {
+		return err
+	}
+	if err := b.readConnection(kafka); err != nil {
 		return err
 	}
 	return b.readStart(kafka.get("start"))
@@ -77,18 +80,6 @@ func readBrokers(kafka *node) ([]string, error) {
 		}
 	}
 	return brokers, nil
-}
-
-func readTopic(kafka *node) (string, error) {
-	n, err := kafka.require("kafka", "topic")
-	if err != nil {
-		return "", err
-	}
-	topic, err := n.scalar("topic")
-	if err == nil && !topicName.MatchString(topic) {
-		return "", n.errorf("%q is not a valid topic name", topic).WithHint(`Kafka allows up to 249 letters, digits, ".", "_" and "-".`)
-	}
-	return topic, err
 }
 
 func (b *builder) readStart(n *node) error {

@@ -120,13 +120,17 @@ func checkComputed(n *node, column *Column) error {
 	if !isStorable(column.Type) {
 		return n.errorf("column %q would have type %s, which a column cannot have", column.Name, column.Type).WithHint(typesHint)
 	}
-	terms := 0
-	column.Computed.Walk(func(*expr.Expr) bool {
-		terms++
-		return terms <= maxTerms
-	})
-	if terms > maxTerms {
+	if hasTooManyTerms(column.Computed) {
 		return limitError(n.line, "column %q has more than %d terms once the columns that it uses are written out", column.Name, maxTerms)
 	}
 	return nil
+}
+
+func hasTooManyTerms(e *expr.Expr) bool {
+	terms := 0
+	e.Walk(func(*expr.Expr) bool {
+		terms++
+		return terms <= maxTerms
+	})
+	return terms > maxTerms
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"livecube/cubing/calendar"
+	"livecube/cubing/expr"
 	"livecube/cubing/model"
 	"livecube/cubing/value"
 	"livecube/cubing/vector"
@@ -54,10 +55,19 @@ type builder struct {
 	batch   vector.Batch
 	arena   vector.Arena
 	reasons map[int]string // by row
+	digits  [20]byte
+
+	filter *expr.Expr // the source's, or nil
+	// judgeable marks the refused rows that have all that the filter uses.
+	judgeable map[int]bool
+	filtered  []int
 }
 
 func newBuilder(cube *model.Cube) (*builder, error) {
 	b := &builder{cube: cube, reasons: map[int]string{}}
+	if cube.Source != nil {
+		b.filter, b.judgeable = cube.Source.Filter, map[int]bool{}
+	}
 	b.batch.Cols = make([]*vector.Vector, len(cube.Columns))
 	for i, column := range cube.Columns {
 		b.columns = append(b.columns, newBuffer(column.Type))
@@ -98,13 +108,18 @@ func (b *builder) decode(records []Record, s splitter) (*vector.Batch, []Reject)
 		rows := min(len(block), blockRows)
 		b.splitBlock(block[:rows], first, s)
 		for _, in := range b.inputs {
-			b.convert(in, first, rows)
+			if b.cube.Columns[in.column].Part != "" && block[0].Envelope != nil {
+				b.convertParts(in, block[:rows], first)
+			} else {
+				b.convert(in, first, rows)
+			}
 		}
 		clear(b.cells)
 		s.release()
 		block = block[rows:]
 	}
 	b.computeColumns(len(records))
+	b.applyFilter(records)
 	b.checkEventTimes()
 	return b.finish(records)
 }
@@ -137,7 +152,7 @@ func (b *builder) convert(in input, first, rows int) {
 			column.AppendNull()
 		} else if err := in.parser.Append(column, cell); err != nil {
 			column.AppendNull()
-			b.refuse(first+i, inColumn(b.cube.Columns[in.column].Name, err))
+			b.refuseValue(first+i, in.column, err)
 		}
 	}
 }
@@ -182,20 +197,20 @@ func (b *builder) checkEventTimes() {
 	}
 }
 
-// finish takes the refused rows out of the columns.
+// finish takes the refused and the filtered rows out of the columns.
 func (b *builder) finish(records []Record) (*vector.Batch, []Reject) {
-	refused := slices.Sorted(maps.Keys(b.reasons))
+	refused, dropped := b.withoutFiltered(records, slices.Sorted(maps.Keys(b.reasons)))
 	var rejects []Reject
 	for _, row := range refused {
 		record := records[row]
 		record.Value = record.Value[:min(len(record.Value), MaxRecordBytes)]
 		rejects = append(rejects, Reject{Record: record, Reason: b.reasons[row]})
 	}
-	b.batch.Len = len(records) - len(refused)
+	b.batch.Len = len(records) - len(dropped)
 	for i := range b.columns {
 		column := &b.columns[i]
-		if len(refused) > 0 {
-			b.spares[i].copyWithout(column.Vector, refused)
+		if len(dropped) > 0 {
+			b.spares[i].copyWithout(column.Vector, dropped)
 			column = &b.spares[i]
 		}
 		b.batch.Cols[i] = column.finished()

@@ -47,7 +47,7 @@ func (b *builder) compute(index, from, to, step int) {
 			b.compute(index, lo, hi, step/retryPieces)
 		default:
 			out.AppendNull()
-			b.refuse(lo, inColumn(column.Name, err))
+			b.refuseValue(lo, index, err)
 		}
 	}
 }

@@ -23,7 +23,12 @@ type Record struct {
 	// Partition and Offset are Kafka's. In a file, Offset is the line on which
 	// the record starts.
 	Partition int32
-	Offset    int64
+	// Filtered is set by Decode if the source's filter leaves the record out. It
+	// then gives neither a row nor a reject.
+	Filtered bool
+	Offset   int64
+	// Envelope is nil in a file. The records of one call all have one, or none has.
+	Envelope Envelope
 }
 
 // Reject is a record that did not become a row. Its Value is cut to

@@ -55,25 +55,26 @@ func (s *Source) pollLoop(ctx context.Context, submit func(*task) error) error {
 func (s *Source) admit(ctx context.Context, fetches kgo.Fetches) (runs []run, more bool) {
 	// After a loss the client has moved back and may have fetched again, and
 	// those records can precede the error.
-	fetches.EachError(func(_ string, id int32, err error) {
+	fetches.EachError(func(name string, id int32, err error) {
 		if loss, ok := errors.AsType[*kgo.ErrDataLoss](err); ok {
-			s.stopPartition(id, s.truncated(id, loss.ResetTo, loss.ConsumedTo))
+			s.stopPartition(s.topic(name), id, truncated(loss.ResetTo, loss.ConsumedTo))
 		}
 	})
 	for _, fetch := range fetches {
 		for _, topic := range fetch.Topics {
-			if !s.isSameTopic(topic.TopicID) {
-				return nil, false
+			t := s.topic(topic.Topic)
+			if t != nil && !s.isSameTopic(t, topic.TopicID) {
+				continue
 			}
 			for i := range topic.Partitions {
 				fetched := &topic.Partitions[i]
-				if r, ok := s.admitRecords(fetched); ok {
+				if r, ok := s.admitRecords(t, fetched); ok {
 					runs, more = append(runs, r), more || r.end() < fetched.LastStableOffset
 				}
 				if errors.Is(fetched.Err, errOverBudget) {
 					more = true
 				} else if fetched.Err != nil {
-					s.fetchFailed(ctx, fetched.Partition, fetched.Err)
+					s.fetchFailed(ctx, t, fetched.Partition, fetched.Err)
 				}
 			}
 		}
@@ -82,11 +83,14 @@ func (s *Source) admit(ctx context.Context, fetches kgo.Fetches) (runs []run, mo
 }
 
 // admitRecords moves a partition's cursor past the records fetched for it.
-func (s *Source) admitRecords(fetched *kgo.FetchPartition) (r run, ok bool) {
+func (s *Source) admitRecords(t *topic, fetched *kgo.FetchPartition) (r run, ok bool) {
+	if t == nil {
+		return run{}, false
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p, records := s.partitions[fetched.Partition], fetched.Records
-	if p == nil || !p.assigned || p.stopped {
+	p, records := t.partitions[fetched.Partition], fetched.Records
+	if p == nil || !p.assigned || p.stop != nil {
 		return run{}, false
 	}
 	// A partition that was assigned anew can repeat records of the same poll.
@@ -96,7 +100,7 @@ func (s *Source) admitRecords(fetched *kgo.FetchPartition) (r run, ok bool) {
 	if len(records) == 0 {
 		return run{}, false
 	}
-	r = run{partition: fetched.Partition, from: p.cursor, records: records}
+	r = run{partition: p, from: p.cursor, records: records}
 	p.cursor, p.cursorEpoch = r.end(), records[len(records)-1].LeaderEpoch
 	p.end = max(p.end, p.cursor, fetched.LastStableOffset)
 	return r, true
@@ -105,7 +109,7 @@ func (s *Source) admitRecords(fetched *kgo.FetchPartition) (r run, ok bool) {
 func (s *Source) encode(ctx context.Context, decoders *ingest.Decoders, t *task) error {
 	defer t.recycle()
 	return decoders.Decode(t.gather(), func(rows *vector.Batch, rejects []segments.Reject) error {
-		t.countRejects(rejects)
+		t.countLosses(rejects)
 		return s.insist(ctx, func() (err error) {
 			t.chunk, err = s.table.Encode(ctx, rows, rejects)
 			return err
@@ -119,8 +123,8 @@ func (s *Source) append(ctx context.Context, t *task) error {
 	}
 	s.update(func() {
 		s.reportLocked(&s.tableProblem, nil)
-		for _, r := range t.ranges {
-			p := s.partitions[r.Partition]
+		for i, r := range t.ranges {
+			p := t.runs[i].partition
 			p.appended, _ = p.appended.After(r)
 			if p.cursor == r.To && p.lag() > 0 && !s.behind {
 				wake(s.probeNow)

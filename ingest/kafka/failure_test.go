@@ -63,7 +63,7 @@ func TestAnOutageIsVisibleAndPasses(t *testing.T) {
 	r.crash()
 	r.wantFault(r.start().WaitStarted(r.ctx()), fault.Unavailable, "is unreachable")
 	r.wantFault(r.source.Ready(), fault.Unavailable, "is unreachable")
-	if !r.store.Get("sales").MayHaveServedMore() || r.source.State().Partitions[0].State != Retrying {
+	if !r.store.Get("sales").MayHaveServedMore() || r.partitions()[0].State != Retrying {
 		t.Fatal(r.state())
 	}
 
@@ -150,7 +150,7 @@ func TestARefusedFetchIsVisibleAndRetried(t *testing.T) {
 	})
 	r.wantFault(r.start().WaitLatest(r.ctx()), fault.Unavailable, "TOPIC_AUTHORIZATION_FAILED")
 	r.eventually("one partition retrying and the other read", func() bool {
-		return r.source.State().Partitions[0].State == Retrying && r.sum() == 2
+		return r.partitions()[0].State == Retrying && r.sum() == 2
 	})
 	refusal.Remove()
 	r.eventually("the refused row", func() bool { return r.sum() == 3 })

@@ -141,6 +141,6 @@ func TestAnOversizedBatchStops(t *testing.T) {
 		kgo.ProducerBatchMaxBytes(2*maxBatchBytes), kgo.BrokerMaxWriteBytes(4*maxBatchBytes))
 	r.send(&kgo.Record{Value: make([]byte, maxBatchBytes)})
 	r.start()
-	r.wantStop("the batch at offset 1 is larger than the limit")
+	r.wantStop("the batch of offset 1 is larger than the limit")
 	r.eventually("the row before it", func() bool { return r.sum() == 1 })
 }

@@ -37,23 +37,23 @@ func (s *Source) probeLoop(ctx context.Context) {
 		if len(before) == 0 || sleep(ctx, probeAfter, nil) != nil {
 			continue
 		}
-		for id, now := range s.stalls() {
+		for p, now := range s.stalls() {
 			// Real records mean that the consumer is merely behind. The order of the
 			// partitions is random, so none is passed over for long.
-			if then, ok := before[id]; ok && then.from == now.from && !s.crossVoid(ctx, id, now) {
+			if then, ok := before[p]; ok && then.from == now.from && !s.crossVoid(ctx, p, now) {
 				break
 			}
 		}
 	}
 }
 
-func (s *Source) stalls() map[int32]stall {
+func (s *Source) stalls() map[*partition]stall {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stalls := map[int32]stall{}
-	for id, p := range s.partitions {
+	stalls := map[*partition]stall{}
+	for p := range s.partitionsLocked {
 		if p.assigned && p.lag() > 0 && p.cursor == p.appended.Offset {
-			stalls[id] = stall{topicID: s.topic.id, leader: s.topic.leaders[id], from: p.reached(), to: p.end}
+			stalls[p] = stall{topicID: p.topic.found.id, leader: p.topic.found.leaders[p.id.Partition], from: p.reached(), to: p.end}
 		}
 	}
 	return stalls
@@ -61,14 +61,14 @@ func (s *Source) stalls() map[int32]stall {
 
 // crossVoid records how far a stalled partition has nothing to deliver, and
 // reports whether that is all the way.
-func (s *Source) crossVoid(ctx context.Context, id int32, at stall) bool {
+func (s *Source) crossVoid(ctx context.Context, p *partition, at stall) bool {
 	for offset := at.from; offset < at.to; {
-		next := s.probe(ctx, id, at, offset)
+		next := s.probe(ctx, p, at, offset)
 		if next <= offset {
 			return false
 		}
 		s.update(func() {
-			if p := s.partitions[id]; p.reached() == offset {
+			if p.reached() == offset {
 				p.voidFrom, p.voidTo = p.appended.Offset, next
 			}
 		})
@@ -79,10 +79,10 @@ func (s *Source) crossVoid(ctx context.Context, id int32, at stall) bool {
 
 // probe returns the end of the void that one fetch from offset shows. Errors are
 // the consumer's and the surveyor's to report.
-func (s *Source) probe(ctx context.Context, id int32, at stall, offset int64) int64 {
+func (s *Source) probe(ctx context.Context, stalled *partition, at stall, offset int64) int64 {
 	request, topic, p := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopic(), kmsg.NewFetchRequestTopicPartition()
-	p.Partition, p.FetchOffset, p.PartitionMaxBytes = id, offset, probeBytes
-	topic.Topic, topic.TopicID, topic.Partitions = s.config.Topic, at.topicID, append(topic.Partitions, p)
+	p.Partition, p.FetchOffset, p.PartitionMaxBytes = stalled.id.Partition, offset, probeBytes
+	topic.Topic, topic.TopicID, topic.Partitions = stalled.topic.name, at.topicID, append(topic.Partitions, p)
 	request.IsolationLevel, request.Topics = readCommitted, append(request.Topics, topic)
 	response, err := ask[*kmsg.FetchResponse](ctx, s.admin.Broker(int(at.leader)), request)
 	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {

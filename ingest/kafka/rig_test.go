@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"livecube/internal/fault"
+	"livecube/internal/secret"
 	"livecube/segments/segmentstest"
 )
 
@@ -28,20 +31,53 @@ type rig struct {
 	store    *segmentstest.Store
 	source   *Source
 	producer *kgo.Client
+	// login is what the test's own clients need to be let in.
+	login   []kgo.Opt
+	secrets secret.Reader
+	log     logBuffer
 	// wrap, if set, stands between the source and its table.
 	wrap func(Table) Table
 }
 
+type logBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
 // newRig makes the topic unless partitions is 0. start is the cube's choice.
 func newRig(t testing.TB, partitions int32, start string, options ...kfake.Opt) *rig {
+	r := newBareRig(t, partitions, options...)
+	r.define("topic: sales, start: "+start, "", "")
+	return r
+}
+
+// newBareRig is newRig with no cube yet.
+func newBareRig(t testing.TB, partitions int32, options ...kfake.Opt) *rig {
 	r := &rig{TB: t, store: segmentstest.Open(t)}
 	r.startCluster(options...)
 	if partitions > 0 {
 		r.must(r.cluster.CreateTopic(testTopic, partitions, nil))
 	}
-	r.store.Create(fmt.Sprintf("cube: sales\nsource: {kafka: {brokers: [%q], topic: %s, start: %s}}\ncolumns: {amt: bigint}",
-		r.cluster.ListenAddrs()[0], testTopic, start))
 	return r
+}
+
+// define creates the cube, with more keys for kafka, for source and for columns.
+func (r *rig) define(kafka, source, columns string) {
+	r.Helper()
+	r.store.Create(fmt.Sprintf("cube: sales\nsource:\n  kafka: {brokers: [%q], %s}\n  %s\ncolumns:\n  amt: bigint\n  %s",
+		r.cluster.ListenAddrs()[0], kafka, source, columns))
 }
 
 func (r *rig) startCluster(options ...kfake.Opt) {
@@ -63,7 +99,7 @@ func (r *rig) client(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(r.cluster.ListenAddrs()...), kgo.DefaultProduceTopic(testTopic), kgo.ProducerLinger(0),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(10 * time.Millisecond), kgo.DisableClientMetrics(),
-	}, options...)...)
+	}, slices.Concat(r.login, options)...)...)
 	r.must(err)
 	r.Cleanup(client.Close)
 	return client
@@ -80,7 +116,7 @@ func (r *rig) start() *Source {
 	if r.wrap != nil {
 		table = r.wrap(table)
 	}
-	r.source = Start(table, slog.New(slog.DiscardHandler))
+	r.source = Start(table, r.secrets, slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	r.Cleanup(r.source.Close)
 	return r.source
 }
@@ -145,16 +181,28 @@ func (r *rig) wantLatest(sum int64) {
 	r.must(r.source.WaitLatest(r.ctx()))
 	r.wantSum(sum)
 	r.must(r.source.Ready())
-	state := r.source.State()
-	positions := r.store.Get("sales").Positions(testTopic).Partitions
-	for _, p := range state.Partitions {
-		if p.Lag != 0 || p.State != Reading || p.Problem != nil || p.Position != positions[p.Partition] || r.source.Stopped() {
-			r.Fatalf("%s; the table is at %+v", r.state(), positions)
+	for _, topic := range r.source.State().Topics {
+		positions := r.store.Get("sales").Positions(topic.Name).Partitions
+		for _, p := range topic.Partitions {
+			if p.Lag != 0 || p.State != Reading || p.Problem != nil || p.Position != positions[p.Partition] || r.source.Stopped() {
+				r.Fatalf("%s; the table is at %+v", r.state(), positions)
+			}
 		}
 	}
 }
 
+// partitions returns those of the first topic.
+func (r *rig) partitions() []PartitionState { return r.source.State().Topics[0].Partitions }
+
 func (r *rig) state() string { return fmt.Sprintf("%+v", r.source.State()) }
+
+// wantHint checks the way out of the one problem that the source has.
+func (r *rig) wantHint(command string) {
+	r.Helper()
+	if problems := r.source.State().Problems(); len(problems) != 1 || !strings.Contains(problems[0].Hint, "`"+command+"`") {
+		r.Fatalf("want one problem with the way out %q; %s", command, r.state())
+	}
+}
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.Helper()
@@ -176,7 +224,7 @@ func (r *rig) wantFault(err error, code fault.Code, text string) {
 func (r *rig) wantStop(cause string) {
 	r.Helper()
 	r.eventually("a stop", r.source.Stopped)
-	p := r.source.State().Partitions[0]
+	p := r.partitions()[0]
 	if p.State != Stopped || !strings.Contains(p.Problem.Message, cause) {
 		r.Fatalf("want a stop for %q; %s", cause, r.state())
 	}

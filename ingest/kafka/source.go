@@ -1,10 +1,12 @@
-// Package kafka feeds a cube from a topic, so that every committed record
+// Package kafka feeds a cube from its topics, so that every committed record
 // counts once.
 //
-// The table keeps the offsets, so there is no consumer group. Three loops run:
-// the surveyor asks the brokers which partitions exist and where they end, the
-// consumer moves records through an ingest.Pipeline, and the prober finds the
-// offsets for which no record will ever come.
+// The table keeps the offsets, so the source joins no consumer group. Four loops
+// run: the surveyor asks the brokers which partitions exist and where they end,
+// the consumer moves records through an ingest.Pipeline, the prober finds the
+// offsets for which no record will ever come, and the reporter copies the offsets
+// to a group for the sake of lag tools. An operator's command ends all four, changes
+// the table's positions, and starts them again from there.
 package kafka
 
 import (
@@ -14,12 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"livecube/coord"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
+	"livecube/internal/secret"
 	"livecube/segments"
 )
 
@@ -28,6 +29,9 @@ type Table interface {
 	Cube() *model.Cube
 	Positions(topic string) segments.Positions
 	StartPartitions(ctx context.Context, topic, topicID string, offsets map[int32]int64) error
+	Paused() bool
+	SetPaused(ctx context.Context, paused bool) error
+	Skip(ctx context.Context, topic string, gaps []coord.Gap, restart bool) error
 	Encode(ctx context.Context, rows *vector.Batch, rejects []segments.Reject) (*segments.Chunk, error)
 	Append(ctx context.Context, chunk *segments.Chunk, ranges []coord.Range) error
 	SetBacklog(behind bool)
@@ -35,17 +39,18 @@ type Table interface {
 	Replayed()
 }
 
-// Source reads one topic into one table. Its methods are goroutine-safe.
+// Source reads a cube's topics into its table. Its methods are goroutine-safe.
 type Source struct {
-	table  Table
-	config *model.Source
-	log    *slog.Logger
+	table   Table
+	config  *model.Source
+	secrets secret.Reader
+	log     *slog.Logger
+	topics  []*topic // in order of name
 
-	// consumer only fetches. All other requests go through admin, so that none
-	// queues behind a fetch that is waiting for records.
-	consumer, admin *kgo.Client
-	meter           *meter
-
+	// operating is held to start or end the loops, and is taken before mu.
+	operating sync.Mutex
+	// clients is nil while the loops are not running.
+	*clients
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	// surveyNow and probeNow wake their loops.
@@ -55,131 +60,88 @@ type Source struct {
 	replaying, stopped atomic.Bool
 
 	mu sync.Mutex
-	// changed is closed and replaced whenever anything below changes.
-	changed    chan struct{}
-	partitions map[int32]*partition
-	// knownID is the id of the topic that the table has read, and topic what the
-	// last survey found.
-	knownID string
-	topic   layout
-	// surveysBegun and surveysDone count surveys, failed ones too.
+	// changed is closed and replaced whenever a topic or anything below changes.
+	changed chan struct{}
+	// surveysBegun and surveysDone number surveys, failed ones too.
 	surveysBegun, surveysDone uint64
-	// topicAbsent says that the topic was missing when the source last looked,
-	// and has never been read.
-	topicAbsent bool
-	// replayTo holds the ends that the first good survey found, while replaying.
-	replayTo map[int32]int64
-	behind   bool
-	closed   bool
+	behind, closed            bool
 
-	// The problems of the source as a whole. Only fatal is permanent.
-	fatal, surveyProblem, tableProblem *fault.Error
+	// The problems of the source as a whole. Only tableProblem passes by itself.
+	fatal, paused, tableProblem *fault.Error
 	// lastLogged is the message of the last partition's problem in the log.
 	lastLogged string
 }
 
-// Start begins to read the topic of the table's cube from where the table has
+// Start begins to read the topics of the table's cube from where the table has
 // got to. It returns at once; whatever goes wrong shows in State.
-func Start(table Table, log *slog.Logger) *Source {
-	cube := table.Cube()
-	ctx, stop := context.WithCancel(context.Background())
+func Start(table Table, secrets secret.Reader, log *slog.Logger) *Source {
 	s := &Source{
-		table:      table,
-		config:     cube.Source,
-		log:        log.With("table", cube.Name, "topic", cube.Source.Topic),
-		stop:       stop,
-		surveyNow:  make(chan struct{}, 1),
-		probeNow:   make(chan struct{}, 1),
-		changed:    make(chan struct{}),
-		partitions: map[int32]*partition{},
+		table:     table,
+		config:    table.Cube().Source,
+		secrets:   secrets,
+		log:       log.With("table", table.Cube().Name),
+		surveyNow: make(chan struct{}, 1),
+		probeNow:  make(chan struct{}, 1),
+		changed:   make(chan struct{}),
+	}
+	for _, name := range s.config.Topics {
+		s.topics = append(s.topics, &topic{name: name, incarnation: unrecorded, partitions: map[int32]*partition{}})
 	}
 	s.replaying.Store(table.MayHaveServedMore())
-	s.adoptPositions()
-	if err := s.connect(); err != nil {
-		s.halt(fault.New(fault.InvalidDefinition, "cannot use the Kafka brokers %v: %w", s.config.Brokers, err))
-		return s
-	}
-	s.running.Go(func() { s.surveyLoop(ctx) })
-	s.running.Go(func() { s.probeLoop(ctx) })
-	s.running.Go(func() {
-		if err := s.consume(ctx); ctx.Err() == nil {
-			s.halt(fault.From(err))
-		}
-	})
+	s.startLoops()
 	return s
 }
 
-const (
-	// fetchWait is how long a broker may hold a fetch that has nothing to return.
-	// It does not delay records, but a new partition waits that long for its
-	// first fetch.
-	fetchWait = 100 * time.Millisecond
-	// adminRetries is low so that a request fails with its cause, not with its
-	// deadline. The surveyor tries again anyway.
-	adminRetries = 2
-	adminBackoff = 50 * time.Millisecond
-)
-
-func (s *Source) connect() (err error) {
-	pools := new(pools)
-	shared := []kgo.Opt{kgo.SeedBrokers(s.config.Brokers...), kgo.ClientID("livecube"), kgo.DisableClientMetrics()}
-	s.admin, err = kgo.NewClient(append([]kgo.Opt{
-		kgo.RequestRetries(adminRetries),
-		kgo.RetryBackoffFn(func(int) time.Duration { return adminBackoff }),
-		kgo.WithPools(pools),
-		kgo.MaxDecompressBatchBytes(maxBatchBytes),
-	}, shared...)...)
-	if err != nil {
-		return err
+func (s *Source) startLoops() {
+	s.update(func() {
+		s.fatal, s.paused, s.tableProblem = nil, nil, nil
+		if name := s.table.Cube().Name; s.table.Paused() {
+			s.paused = fault.New(fault.WrongState, "cube %q is paused", name).WithHint("To go on reading, run `livecube resume %s`.", name)
+		}
+		for _, t := range s.topics {
+			t.rewind(s.table.Positions(t.name))
+		}
+	})
+	var err error
+	if s.clients, err = connect(s.config, s.secrets); err != nil {
+		s.halt(fault.New(fault.InvalidDefinition, "cannot use the Kafka brokers %v: %w", s.config.Brokers, err))
+		return
 	}
-	s.meter = &meter{Decompressor: s.boundedDecompressor(), pools: pools}
-	s.consumer, err = kgo.NewClient(append([]kgo.Opt{
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxWait(fetchWait),
-		kgo.FetchMaxBytes(minFetchBytes),
-		kgo.FetchMaxPartitionBytes(maxFetchBytes),
-		kgo.MetadataMinAge(surveyEvery), // follows a leader that has moved
-		kgo.WithPools(pools),
-		kgo.WithDecompressor(s.meter),
-		kgo.WithHooks(s.meter),
-	}, shared...)...)
-	if err != nil {
-		s.admin.Close()
-	}
-	return err
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.running.Go(func() { s.surveyLoop(ctx) })
+	s.running.Go(func() { s.probeLoop(ctx) })
+	s.running.Go(func() { s.reportLoop(ctx) })
+	s.running.Go(func() {
+		if err := s.consume(ctx); ctx.Err() == nil {
+			s.halt(fault.From(err).WithHint("To try again, run `livecube resume %s`.", s.table.Cube().Name))
+			stop()
+		}
+	})
 }
 
-// boundedDecompressor returns franz-go's decompressor with its limit on a
-// batch, which only a client can set.
-func (s *Source) boundedDecompressor() kgo.Decompressor {
-	return s.admin.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+// endLoops drops what has been fetched but not appended.
+func (s *Source) endLoops() {
+	if s.clients != nil {
+		s.stop()
+		s.running.Wait()
+		s.disconnect()
+		s.clients = nil
+	}
 }
 
 // Close stops reading. Once it returns, the source no longer uses the table.
 func (s *Source) Close() {
 	s.update(func() { s.closed = true })
-	s.stop()
-	s.running.Wait()
-	if s.consumer != nil {
-		s.consumer.Close()
-		s.admin.Close()
-	}
+	s.operating.Lock()
+	defer s.operating.Unlock()
+	s.endLoops()
 }
 
-// halt stops every partition for good.
+// halt reports that nothing is being read.
 func (s *Source) halt(problem *fault.Error) {
 	s.log.Error("the Kafka source has stopped", "problem", problem)
-	s.update(func() {
-		s.fatal = problem
-		for _, p := range s.partitions {
-			p.problem, p.stopped = problem, true
-		}
-	})
-	if s.consumer != nil {
-		s.consumer.PurgeTopicsFromConsuming(s.config.Topic)
-	}
+	s.update(func() { s.fatal = problem })
 }
 
 // wake asks a loop for another round, unless one is already due.

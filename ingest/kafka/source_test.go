@@ -24,7 +24,7 @@ func TestALogThatEndsInAMarker(t *testing.T) {
 		r.start()
 		r.wantLatest(7)
 	}
-	if p := r.source.State().Partitions[0]; p.Offset != 4 || p.Counts != (coord.Counts{Accepted: 3}) {
+	if p := r.partitions()[0]; p.Offset != 4 || p.Counts != (coord.Counts{Accepted: 3}) {
 		t.Error(r.state())
 	}
 }
@@ -80,7 +80,7 @@ func TestGapsLeftByCompactionAreNoAlarm(t *testing.T) {
 	leave(4, "at 9")
 	r.start()
 	r.wantLatest(3)
-	if p := r.source.State().Partitions[0]; p.Offset != 10 || p.Counts != (coord.Counts{Accepted: 3}) {
+	if p := r.partitions()[0]; p.Offset != 10 || p.Counts != (coord.Counts{Accepted: 3}) {
 		t.Error(r.state())
 	}
 }
@@ -103,7 +103,7 @@ func TestARecreatedTopicStops(t *testing.T) {
 			r.start()
 		}
 		r.wantStop("was deleted and recreated")
-		r.wantFault(r.source.State().Problem, fault.WrongState, "recreated")
+		r.wantHint("livecube resume sales --restart-topic")
 		r.wantSum(3)
 	}
 }
@@ -171,11 +171,11 @@ func TestATopicThatComesLaterIsReadInFull(t *testing.T) {
 	r := newRig(t, 0, "latest")
 	r.wantFault(r.start().WaitStarted(r.ctx()), fault.Unavailable, `the topic "sales" does not exist`)
 	r.wantLatest(0)
-	r.wantFault(r.source.State().Problem, fault.Unavailable, "does not exist")
+	r.wantFault(r.source.State().Topics[0].Problem, fault.Unavailable, "does not exist")
 	r.must(r.cluster.CreateTopic(testTopic, 2, nil))
 	r.sell(1, 1, 2)
 	r.wantLatest(3)
-	if r.source.State().Problem != nil {
+	if len(r.source.State().Problems()) > 0 {
 		t.Error(r.state())
 	}
 }
@@ -192,7 +192,7 @@ func TestBadRecordsAreRejectedOnce(t *testing.T) {
 		r.start()
 		r.wantLatest(3)
 		rejects := r.store.Rejects("sales")
-		if counts := r.source.State().Partitions[1].Counts; len(rejects) != 3 || counts != (coord.Counts{Accepted: 2, Rejected: 3}) {
+		if counts := r.partitions()[1].Counts; len(rejects) != 3 || counts != (coord.Counts{Accepted: 2, Rejected: 3}) {
 			t.Fatalf("rejects %+v; %s", rejects, r.state())
 		}
 		for i, cause := range []string{"invalid JSON", `column "amt"`, "not a JSON object"} {
@@ -211,7 +211,7 @@ func TestTombstonesAreCounted(t *testing.T) {
 	r.send(sale(0, 5), &kgo.Record{Key: []byte("a")}, sale(0, 7), &kgo.Record{Value: []byte{}}, &kgo.Record{Key: []byte("b")})
 	r.start()
 	r.wantLatest(12)
-	if r.source.State().Partitions[0].Counts != (coord.Counts{Accepted: 2, Rejected: 1, Tombstones: 2}) {
+	if r.partitions()[0].Counts != (coord.Counts{Accepted: 2, Rejected: 1, Tombstones: 2}) {
 		t.Error(r.state())
 	}
 }

@@ -41,7 +41,7 @@ func BenchmarkCatchUp(b *testing.B) {
 	r.must(producer.Flush(b.Context()))
 	b.ReportAllocs()
 	for b.Loop() {
-		source := Start(forgetfulTable{table}, slog.New(slog.DiscardHandler))
+		source := Start(forgetfulTable{table}, r.secrets, slog.New(slog.DiscardHandler))
 		r.must(source.WaitLatest(b.Context()))
 		source.Close()
 	}

@@ -14,12 +14,24 @@ const (
 	Reading   = "reading"
 	Replaying = "replaying" // short of what may have been served before a crash
 	Retrying  = "retrying"  // held up by a problem that may pass
+	Paused    = "paused"    // by an operator
 	Stopped   = "stopped"   // to go on would lose or repeat records
 )
 
 // State is what a source is doing.
 type State struct {
 	// Problem is what holds up the source as a whole, or nil.
+	Problem *fault.Error
+	// Topics is in order of name.
+	Topics []TopicState
+}
+
+// TopicState is how far one topic has been read.
+type TopicState struct {
+	Name string
+	// State is that of the partitions that have no problem of their own.
+	State string
+	// Problem is what holds up this topic, or nil.
 	Problem *fault.Error
 	// Partitions is in ascending order.
 	Partitions []PartitionState
@@ -37,51 +49,35 @@ type PartitionState struct {
 	Problem *fault.Error
 }
 
-// partition is guarded by Source.mu.
-type partition struct {
-	// appended is what the table holds.
-	appended coord.Position
-	// cursor follows the last record that entered the pipeline, whose leader
-	// epoch was cursorEpoch.
-	cursor      int64
-	cursorEpoch int32
-	// No offset from voidFrom up to voidTo has a record to deliver.
-	voidFrom, voidTo int64
-
-	end int64 // the last stable offset
-
-	assigned bool // the consumer is fetching it
-	stopped  bool
-	problem  *fault.Error
-}
-
-func newPartition(at coord.Position) *partition {
-	return &partition{appended: at, cursor: at.Offset, cursorEpoch: at.Epoch, end: at.Offset}
-}
-
-// reached is the offset before which the table lacks nothing.
-func (p *partition) reached() int64 {
-	if p.appended.Offset >= p.voidFrom {
-		return max(p.appended.Offset, p.voidTo)
-	}
-	return p.appended.Offset
-}
-
-func (p *partition) lag() int64 { return max(0, p.end-p.reached()) }
-
 // State reports the positions and problems of the source.
 func (s *Source) State() State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	state := State{Problem: s.problemLocked()}
-	for _, id := range slices.Sorted(maps.Keys(s.partitions)) {
-		p, doing := s.partitions[id], Reading
+	state := State{Problem: cmp.Or(s.fatal, s.paused, s.tableProblem)}
+	for _, t := range s.topics {
+		state.Topics = append(state.Topics, s.topicStateLocked(t))
+	}
+	return state
+}
+
+func (s *Source) topicStateLocked(t *topic) TopicState {
+	state := TopicState{Name: t.name, State: Reading, Problem: t.problem}
+	switch {
+	case s.fatal != nil:
+		state.State = Stopped
+	case s.paused != nil:
+		state.State = Paused
+	case t.problem != nil || s.tableProblem != nil:
+		state.State = Retrying
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.partitions)) {
+		p, doing := t.partitions[id], state.State
 		switch {
-		case p.stopped:
+		case p.stop != nil:
 			doing = Stopped
-		case p.problem != nil || state.Problem != nil:
+		case doing == Reading && p.problem != nil:
 			doing = Retrying
-		case s.replaying.Load() && (s.replayTo == nil || p.reached() < s.replayTo[id]):
+		case doing == Reading && s.replaying.Load() && p.reached() < p.replayTo:
 			doing = Replaying
 		}
 		state.Partitions = append(state.Partitions, PartitionState{
@@ -91,11 +87,34 @@ func (s *Source) State() State {
 	return state
 }
 
-// Stopped reports whether any partition is stopped.
+// Problems lists the problems of the source, its topics and its partitions. One
+// that several share is listed once.
+func (s State) Problems() []*fault.Error {
+	var problems []*fault.Error
+	add := func(problem *fault.Error) {
+		if problem != nil && !slices.ContainsFunc(problems, func(listed *fault.Error) bool { return listed.Message == problem.Message }) {
+			problems = append(problems, problem)
+		}
+	}
+	add(s.Problem)
+	for _, t := range s.Topics {
+		add(t.Problem)
+		for _, p := range t.Partitions {
+			add(p.Problem)
+		}
+	}
+	return problems
+}
+
+// Stopped reports whether anything is paused or stopped.
 func (s *Source) Stopped() bool { return s.stopped.Load() }
 
-func (s *Source) problemLocked() *fault.Error {
-	return cmp.Or(s.fatal, s.surveyProblem, s.tableProblem)
+// surveyProblemLocked returns the first topic's problem, or nil.
+func (s *Source) surveyProblemLocked() (problem *fault.Error) {
+	for _, t := range s.topics {
+		problem = cmp.Or(problem, t.problem)
+	}
+	return problem
 }
 
 // A source has a backlog from when its lag passes backlogFrom, which is seconds
@@ -107,14 +126,15 @@ func (s *Source) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
-	lag, anyStopped, replayed := int64(0), false, true
-	for id, p := range s.partitions {
-		if p.stopped {
+	idle := s.fatal != nil || s.paused != nil
+	lag, anyStopped, replayed := int64(0), idle, true
+	for p := range s.partitionsLocked {
+		if idle || p.stop != nil {
 			anyStopped = true
 			continue
 		}
 		lag += p.lag()
-		replayed = replayed && s.replayTo != nil && p.reached() >= s.replayTo[id]
+		replayed = replayed && p.reached() >= p.replayTo
 	}
 	s.stopped.Store(anyStopped)
 	if replayed && s.replaying.Load() {
@@ -132,7 +152,7 @@ func (s *Source) update(change func()) {
 // reportLocked sets or clears one of the source's problems, and logs a change.
 func (s *Source) reportLocked(slot **fault.Error, problem *fault.Error) {
 	switch before := *slot; {
-	case problem != nil && before == nil:
+	case problem != nil && (before == nil || before.Hint != problem.Hint):
 		s.log.Warn("the Kafka source is held up, and will keep trying", "problem", problem)
 	case problem == nil && before != nil:
 		s.log.Info("the Kafka source has recovered", "from", before)

@@ -1,11 +1,14 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"strings"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -42,28 +45,22 @@ type layout struct {
 }
 
 func (s *Source) surveyLoop(ctx context.Context) {
-	// fromBeginning is set once the topic has been seen missing: all that it ever
-	// holds then comes after the cube.
-	fromBeginning := false
-	for halted := false; !halted; {
+	for {
 		s.update(func() { s.surveysBegun++ })
-		topic, err := s.describe(ctx)
-		missing := errors.Is(err, kerr.UnknownTopicOrPartition)
-		fromBeginning = fromBeginning || missing
-		if err == nil {
-			err = s.survey(ctx, topic, fromBeginning)
+		var surveys sync.WaitGroup
+		for _, t := range s.topics {
+			surveys.Go(func() { s.survey(ctx, t) })
 		}
-		if ctx.Err() != nil {
+		if surveys.Wait(); ctx.Err() != nil {
 			return
 		}
 		s.update(func() {
-			s.surveysDone++
-			s.topicAbsent = missing && len(s.partitions) == 0
-			s.reportLocked(&s.surveyProblem, s.surveyProblemOf(err, missing))
-			if err == nil && s.replayTo == nil {
-				s.replayTo = s.endsLocked()
+			s.surveysDone = s.surveysBegun
+			brokers := map[int32]bool{}
+			for p := range s.partitionsLocked {
+				brokers[p.topic.found.leaders[p.id.Partition]] = true
 			}
-			halted = s.fatal != nil
+			s.meter.brokers.Store(int64(len(brokers)))
 		})
 		wake(s.probeNow)
 		if sleep(ctx, surveyEvery, s.surveyNow) != nil {
@@ -72,31 +69,38 @@ func (s *Source) surveyLoop(ctx context.Context) {
 	}
 }
 
-func (s *Source) surveyProblemOf(err error, missing bool) *fault.Error {
-	brokers := strings.Join(s.config.Brokers, ", ")
-	_, fromTable := errors.AsType[*fault.Error](err)
-	_, fromBroker := errors.AsType[*kerr.Error](err)
-	switch {
-	case err == nil:
-		return nil
-	case missing:
-		return fault.New(fault.Unavailable, "the topic %q does not exist at %s", s.config.Topic, brokers).
-			WithHint("Create it, or correct the cube's source. The cube keeps looking for it.")
-	case fromTable:
-		return fault.From(err)
-	case fromBroker:
-		return fault.New(fault.Unavailable, "Kafka at %s cannot serve the topic %q: %w", brokers, s.config.Topic, err)
-	case errors.Is(err, context.DeadlineExceeded):
-		err = errNoAnswer
+// survey brings one topic up to date. What is wrong with it holds up no other.
+func (s *Source) survey(ctx context.Context, t *topic) {
+	found, err := s.describe(ctx, t.name)
+	missing := errors.Is(err, kerr.UnknownTopicOrPartition)
+	if missing {
+		err = cmp.Or(s.noteMissing(ctx, t), error(fault.New(fault.Unavailable, "the topic %q does not exist at %s", t.name, s.brokers).
+			WithHint("Create it, or correct the cube's source. The cube keeps looking for it.")))
+	} else if err == nil && s.isSameTopic(t, found.id) {
+		err = s.follow(ctx, t, found)
 	}
-	return fault.New(fault.Unavailable, "Kafka at %s is unreachable: %w", brokers, err)
+	if ctx.Err() == nil {
+		s.update(func() {
+			t.absent = missing && len(t.partitions) == 0 && t.incarnation != unrecorded
+			s.reportLocked(&t.problem, s.explain(t.name, err))
+		})
+	}
+}
+
+// noteMissing records that a topic was missing before the cube ever read it, so
+// that it is read from its beginning even if it fills while the server is down.
+func (s *Source) noteMissing(ctx context.Context, t *topic) error {
+	if s.table.Positions(t.name).Incarnation != unrecorded {
+		return nil
+	}
+	return s.record(ctx, t, "", nil)
 }
 
 // describe asks for the topic's metadata. kadm would answer from a cache, and
 // so miss a new partition.
-func (s *Source) describe(ctx context.Context) (layout, error) {
+func (s *Source) describe(ctx context.Context, name string) (layout, error) {
 	request, wanted := kmsg.NewPtrMetadataRequest(), kmsg.NewMetadataRequestTopic()
-	wanted.Topic = &s.config.Topic
+	wanted.Topic = &name
 	request.Topics = append(request.Topics, wanted)
 	response, err := ask[*kmsg.MetadataResponse](ctx, s.admin, request)
 	if err != nil {
@@ -134,125 +138,99 @@ func ask[Response kmsg.Response](ctx context.Context, to kmsg.Requestor, request
 	return typed, err
 }
 
-// survey brings the partitions in line with the topic.
-func (s *Source) survey(ctx context.Context, topic layout, fromBeginning bool) error {
-	if !s.isSameTopic(topic.id) {
-		return nil
-	}
+// follow brings the partitions in line with what has been found.
+func (s *Source) follow(ctx context.Context, t *topic, found layout) error {
 	// One partition without a leader must not keep the others from being read.
-	s.assign()
-	var all, added []int32
+	s.assign(t)
+	all := slices.Collect(maps.Keys(found.leaders))
 	s.mu.Lock()
-	first := len(s.partitions) == 0
-	for id := range topic.leaders {
-		if all = append(all, id); s.partitions[id] == nil {
-			added = append(added, id)
-		}
-	}
+	added := slices.DeleteFunc(slices.Clone(all), func(id int32) bool { return t.partitions[id] != nil })
 	s.mu.Unlock()
-	ends, err := s.listOffsets(ctx, all, logEnd)
+	ends, err := s.listOffsets(ctx, t.name, all, logEnd)
 	if err != nil {
 		return err
 	}
 	if len(added) > 0 {
-		if err := s.startPartitions(ctx, topic.id.String(), added, ends, first && !fromBeginning); err != nil {
+		if err := s.startPartitions(ctx, t, found.id, added, ends); err != nil {
 			return err
 		}
 	}
-	return s.noteEnds(topic, ends)
-}
-
-// isSameTopic halts the source if the topic is not the one that it has read.
-func (s *Source) isSameTopic(found topicID) bool {
-	s.mu.Lock()
-	id, known, halted := found.String(), s.knownID, s.fatal != nil
-	s.mu.Unlock()
-	same := id == known || id == "" || known == ""
-	if !same && !halted {
-		s.halt(fault.New(fault.WrongState, "the topic %q was deleted and recreated: its id was %s and is now %s", s.config.Topic, known, id).
-			WithHint("The rows read so far are kept. To read the new topic, apply a cube with another name."))
-	}
-	return same
+	return s.noteEnds(t, found, ends)
 }
 
 // startPartitions records where partitions that are new to the table start. The
-// cube's own choice applies only to those that its topic had at first.
-func (s *Source) startPartitions(ctx context.Context, knownID string, added []int32, ends map[int32]int64, asChosen bool) error {
-	starts, err := ends, error(nil)
-	switch {
+// cube's own choice applies only to those that a topic had when first looked for.
+func (s *Source) startPartitions(ctx context.Context, t *topic, id topicID, added []int32, ends map[int32]int64) (err error) {
+	starts := ends
+	switch asChosen := s.table.Positions(t.name).Incarnation == unrecorded; {
 	case asChosen && s.config.StartLatest:
 	case asChosen && !s.config.StartTime.IsZero():
-		starts, err = s.listOffsets(ctx, added, max(0, s.config.StartTime.UnixMilli()))
+		starts, err = s.listOffsets(ctx, t.name, added, max(0, s.config.StartTime.UnixMilli()))
 	default:
-		starts, err = s.listOffsets(ctx, added, logStart)
+		starts, err = s.listOffsets(ctx, t.name, added, logStart)
 	}
 	if err != nil {
 		return err
 	}
-	for id, offset := range starts {
+	for partition, offset := range starts {
 		if offset < 0 { // no record is as late as the time
-			starts[id] = ends[id]
+			starts[partition] = ends[partition]
 		}
 	}
-	if err := s.table.StartPartitions(ctx, s.config.Topic, knownID, starts); err != nil {
-		return fault.From(fmt.Errorf("cannot record where reading starts: %w", err))
+	if err := s.record(ctx, t, id.String(), starts); err != nil {
+		return err
 	}
-	// An earlier attempt that seemed to fail may have recorded other offsets.
-	s.adoptPositions()
-	s.assign()
+	s.assign(t)
 	return nil
 }
 
-// adoptPositions takes over the table's partitions that the source lacks.
-func (s *Source) adoptPositions() {
-	held := s.table.Positions(s.config.Topic)
-	knownID, positions := held.TopicID, held.Partitions
-	s.update(func() {
-		s.knownID = knownID
-		for id, position := range positions {
-			if s.partitions[id] == nil {
-				s.partitions[id] = newPartition(position)
-			}
-		}
-	})
+func (s *Source) record(ctx context.Context, t *topic, id string, starts map[int32]int64) error {
+	err := s.table.StartPartitions(ctx, t.name, id, starts)
+	// An attempt that seemed to fail, now or earlier, may have recorded offsets.
+	s.update(func() { t.adopt(s.table.Positions(t.name)) })
+	if err != nil {
+		return fault.From(fmt.Errorf("cannot record where reading starts: %w", err))
+	}
+	return nil
 }
 
 // assign has the consumer fetch every partition that it should and does not.
-func (s *Source) assign() {
+func (s *Source) assign(t *topic) {
 	offsets := map[int32]kgo.Offset{}
 	s.update(func() {
-		for id, p := range s.partitions {
-			if !p.assigned && !p.stopped {
+		for id, p := range t.partitions {
+			if !p.assigned && p.stop == nil && s.paused == nil {
 				p.assigned, p.problem = true, nil
 				offsets[id] = kgo.NoResetOffset().At(p.cursor).WithEpoch(p.cursorEpoch)
 			}
 		}
 	})
-	s.consumer.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.config.Topic: offsets})
+	if len(offsets) > 0 {
+		s.consumer.AddConsumePartitions(map[string]map[int32]kgo.Offset{t.name: offsets})
+	}
 }
 
-func (s *Source) noteEnds(topic layout, ends map[int32]int64) (err error) {
-	brokers := map[int32]bool{}
+func (s *Source) noteEnds(t *topic, found layout, ends map[int32]int64) (err error) {
 	s.update(func() {
-		s.topic = topic
-		for id, p := range s.partitions {
+		t.found = found
+		for id, p := range t.partitions {
 			end, listed := ends[id]
 			if !listed {
 				err = fmt.Errorf("partition %d: %w", id, kerr.UnknownTopicOrPartition)
 				continue
 			}
-			p.end, brokers[topic.leaders[id]] = max(end, p.cursor), true
+			p.end = max(end, p.cursor)
+			p.replayTo = min(p.replayTo, p.end)
 		}
 	})
-	s.meter.brokers.Store(int64(len(brokers)))
 	return err
 }
 
 // listOffsets returns, for each partition, the offset of the first committed
 // record from a time on, given in milliseconds or as logStart or logEnd.
-func (s *Source) listOffsets(ctx context.Context, partitions []int32, at int64) (map[int32]int64, error) {
+func (s *Source) listOffsets(ctx context.Context, name string, partitions []int32, at int64) (map[int32]int64, error) {
 	request, topic := kmsg.NewPtrListOffsetsRequest(), kmsg.NewListOffsetsRequestTopic()
-	topic.Topic = s.config.Topic
+	topic.Topic = name
 	for _, id := range partitions {
 		p := kmsg.NewListOffsetsRequestTopicPartition()
 		p.Partition, p.Timestamp = id, at

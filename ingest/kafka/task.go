@@ -14,7 +14,7 @@ import (
 // run is one or more consecutive records of a partition. It also stands for the
 // offsets from from on that had nothing to deliver.
 type run struct {
-	partition int32
+	partition *partition
 	from      int64
 	records   []*kgo.Record
 }
@@ -54,8 +54,8 @@ func cutTasks(runs []run, submit func(*task) error) error {
 	return nil
 }
 
-func (t *task) has(partition int32) bool {
-	return slices.ContainsFunc(t.runs, func(r run) bool { return r.partition == partition })
+func (t *task) has(p *partition) bool {
+	return slices.ContainsFunc(t.runs, func(r run) bool { return r.partition == p })
 }
 
 // take moves records from the start of r into the task, until that is full.
@@ -87,37 +87,65 @@ func (t *task) gather() []format.Record {
 			case record.Value == nil:
 				counts.Tombstones++
 			default:
-				events = append(events, format.Record{Value: record.Value, Partition: r.partition, Offset: record.Offset})
+				events = append(events, format.Record{
+					Value: record.Value, Partition: record.Partition, Offset: record.Offset, Envelope: (*envelope)(record),
+				})
 			}
 		}
 		counts.Accepted = int64(len(events) - before)
 		epoch := r.records[len(r.records)-1].LeaderEpoch
-		t.ranges = append(t.ranges, coord.Range{Partition: r.partition, From: r.from, To: r.end(), Epoch: epoch, Counts: counts})
+		t.ranges = append(t.ranges, coord.Range{
+			Topic: r.partition.id.Topic, Partition: r.partition.id.Partition, From: r.from, To: r.end(), Epoch: epoch, Counts: counts,
+		})
 	}
 	t.events = events
 	return events
 }
 
-// countRejects corrects the counts. The rejects are in the order of the runs.
-func (t *task) countRejects(rejects []segments.Reject) {
-	i := 0
-	for _, reject := range rejects {
-		for t.ranges[i].Partition != reject.Partition {
-			i++
+// countLosses takes the events that gave no row out of the accepted ones. The
+// rejects are in the order of the runs.
+func (t *task) countLosses(rejects []segments.Reject) {
+	events := t.events
+	for i, r := range t.runs {
+		counts := &t.ranges[i].Counts
+		for j := range events[:counts.Accepted] {
+			if events[j].Filtered {
+				counts.Filtered++
+			}
 		}
-		t.ranges[i].Accepted--
-		t.ranges[i].Rejected++
+		for len(rejects) > 0 && rejects[0].Partition == r.partition.id.Partition && rejects[0].Topic == r.partition.topic.name {
+			counts.Rejected, rejects = counts.Rejected+1, rejects[1:]
+		}
+		events = events[counts.Accepted:]
+		counts.Accepted -= counts.Filtered + counts.Rejected
 	}
 }
 
 // recycle gives back the memory of the records, which the chunk does not share.
 func (t *task) recycle() {
-	for _, r := range t.runs {
+	for i, r := range t.runs {
 		for _, record := range r.records {
 			record.Recycle()
 		}
+		t.runs[i].records = nil
 	}
 	clear(t.events)
 	eventLists.put(t.events)
-	t.runs, t.events = nil, nil
+	t.events = nil
+}
+
+// envelope shows a record as a format.Envelope.
+type envelope kgo.Record
+
+func (e *envelope) TopicName() string { return e.Topic }
+func (e *envelope) KeyBytes() []byte  { return e.Key }
+func (e *envelope) Millis() int64     { return e.Timestamp.UnixMilli() }
+
+func (e *envelope) Header(name string) []byte {
+	for _, header := range slices.Backward(e.Headers) {
+		if header.Key == name {
+			return header.Value
+		}
+	}
+	return nil
 }

@@ -18,7 +18,7 @@ func (s *Source) Ready() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	why := "is reading again what it had read from Kafka before a crash"
-	if problem := s.problemLocked(); problem != nil {
+	if problem := cmp.Or(s.tableProblem, s.surveyProblemLocked()); problem != nil {
 		why = "must read again what it had read before a crash, but " + problem.Message
 	}
 	return fault.New(fault.Unavailable, "cube %q %s", s.table.Cube().Name, why).WithHint(askForAvailable)
@@ -28,11 +28,11 @@ func (s *Source) Ready() error {
 // the problem of a first attempt that failed. The source keeps trying either way.
 func (s *Source) WaitStarted(ctx context.Context) error {
 	return s.await(ctx, func() (bool, *fault.Error) {
-		return s.surveysDone > 0 || s.fatal != nil, cmp.Or(s.fatal, s.surveyProblem)
+		return s.surveysDone > 0 || s.fatal != nil, cmp.Or(s.fatal, s.surveyProblemLocked())
 	})
 }
 
-// WaitLatest returns once the table holds all that was committed to the topic
+// WaitLatest returns once the table holds all that was committed to the topics
 // before the call.
 func (s *Source) WaitLatest(ctx context.Context) error {
 	ends, err := s.presentEnds(ctx)
@@ -42,12 +42,13 @@ func (s *Source) WaitLatest(ctx context.Context) error {
 	return s.await(ctx, func() (bool, *fault.Error) {
 		var passing *fault.Error
 		done := true
-		for id, end := range ends {
-			switch p := s.partitions[id]; {
-			case p.stopped:
+		for p, end := range ends {
+			switch {
+			case p.stop != nil:
 				return true, p.problem
 			case p.reached() < end:
-				done, passing = false, cmp.Or(passing, p.problem, s.surveyProblem, s.lastingTableProblemLocked())
+				done = false
+				passing = cmp.Or(passing, s.fatal, s.paused, p.problem, p.topic.problem, s.lastingTableProblemLocked())
 			}
 		}
 		return done || passing != nil, passing
@@ -65,34 +66,31 @@ func (s *Source) lastingTableProblemLocked() *fault.Error {
 
 // presentEnds returns the last stable offsets, by way of a survey that begins
 // after the call. Concurrent callers share it.
-func (s *Source) presentEnds(ctx context.Context) (map[int32]int64, error) {
+func (s *Source) presentEnds(ctx context.Context) (map[*partition]int64, error) {
 	s.mu.Lock()
 	survey, doneBefore := s.surveysBegun+1, s.surveysDone
 	s.mu.Unlock()
 	wake(s.surveyNow)
-	var ends map[int32]int64
+	ends := map[*partition]int64{}
 	err := s.await(ctx, func() (bool, *fault.Error) {
-		switch {
+		switch problem := s.surveyProblemLocked(); {
 		case s.fatal != nil:
 			return true, s.fatal
 		case s.surveysDone < survey:
 			// One that was under way and timed out spares the caller a second wait.
-			return s.surveysDone > doneBefore && s.surveyProblem != nil && errors.Is(s.surveyProblem, errNoAnswer), s.surveyProblem
-		case s.topicAbsent: // then nothing has been committed to it
-			return true, nil
+			return s.surveysDone > doneBefore && problem != nil && errors.Is(problem, errNoAnswer), problem
 		}
-		ends = s.endsLocked()
-		return true, s.surveyProblem
+		for _, t := range s.topics {
+			if t.problem != nil && !t.absent { // nothing has been committed to an absent one
+				return true, t.problem
+			}
+		}
+		for p := range s.partitionsLocked {
+			ends[p] = p.end
+		}
+		return true, nil
 	})
 	return ends, err
-}
-
-func (s *Source) endsLocked() map[int32]int64 {
-	ends := make(map[int32]int64, len(s.partitions))
-	for id, p := range s.partitions {
-		ends[id] = p.end
-	}
-	return ends
 }
 
 // await calls check, with the lock held, after each change until it is done.
@@ -104,7 +102,7 @@ func (s *Source) await(ctx context.Context, check func() (done bool, problem *fa
 		s.mu.Unlock()
 		switch {
 		case closed:
-			return fault.New(fault.Unavailable, "the Kafka source of cube %q has been closed", s.table.Cube().Name)
+			return s.errClosed()
 		case done && problem != nil:
 			return problem
 		case done:
@@ -116,4 +114,8 @@ func (s *Source) await(ctx context.Context, check func() (done bool, problem *fa
 			return context.Cause(ctx)
 		}
 	}
+}
+
+func (s *Source) errClosed() error {
+	return fault.New(fault.Unavailable, "the Kafka source of cube %q has been closed", s.table.Cube().Name)
 }

@@ -68,7 +68,13 @@ const startPatience = 3 * time.Second
 func (b *backend) Apply(ctx context.Context, name string, file []byte, dryRun bool) (api.Applied, error) {
 	b.defining.Lock()
 	defer b.defining.Unlock()
-	cube, isNew, err := b.state.Store.Define(ctx, name, file, b.zone, dryRun)
+	cube, isNew, err := b.state.Store.Define(ctx, name, file, b.zone, true)
+	if err == nil && isNew {
+		err = b.sources.secrets.Check(cube.Secrets...)
+	}
+	if err == nil && isNew && !dryRun {
+		_, _, err = b.state.Store.Define(ctx, name, file, b.zone, false)
+	}
 	if err != nil {
 		return api.Applied{}, err
 	}

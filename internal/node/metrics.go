@@ -40,8 +40,8 @@ var (
 	segmentsMetric = gauge("segments", "Segments, by layer.", "table", "layer")
 	rejectsMetric  = gauge("rejects", "Rejected records held.", "table")
 	problemsMetric = gauge("problems", "Things that have stopped or are failing; `livecube status` names them.", "table")
-	lagMetric      = gauge("source_lag", "Committed Kafka offsets not read yet.", "table", "partition")
-	recordsMetric  = counter("source_records", "Kafka records read, by what became of them.", "table", "partition", "outcome")
+	lagMetric      = gauge("source_lag", "Committed Kafka offsets not read yet.", "table", "topic", "partition")
+	recordsMetric  = counter("source_records", "Kafka records read, by what became of them.", "table", "topic", "partition", "outcome")
 	memoryMetric   = gauge("memory_bytes", "Memory in use, by share of the budget.", "use")
 	limitMetric    = gauge("memory_limit_bytes", "The node's memory limit.")
 	cacheMetric    = counter("cache_lookups", "Lookups in the cache of decoded columns.", "outcome")
@@ -82,10 +82,11 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 		}
 		for _, p := range table.Partitions {
 			partition := strconv.Itoa(int(p.Partition))
-			put(lagMetric, p.Lag, table.Name, partition)
-			put(recordsMetric, p.Accepted, table.Name, partition, "accepted")
-			put(recordsMetric, p.Rejected, table.Name, partition, "rejected")
-			put(recordsMetric, p.Tombstones, table.Name, partition, "tombstone")
+			put(lagMetric, p.Lag, table.Name, p.Topic, partition)
+			put(recordsMetric, p.Accepted, table.Name, p.Topic, partition, "accepted")
+			put(recordsMetric, p.Rejected, table.Name, p.Topic, partition, "rejected")
+			put(recordsMetric, p.Filtered, table.Name, p.Topic, partition, "filtered")
+			put(recordsMetric, p.Tombstones, table.Name, p.Topic, partition, "tombstone")
 		}
 	}
 }

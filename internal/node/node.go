@@ -72,7 +72,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 }
 
 func (n *Node) start(ctx context.Context, config Config) error {
-	b := &backend{version: config.Version, started: time.Now(), sources: newSources(config.Log)}
+	b := &backend{version: config.Version, started: time.Now(), sources: newSources(config.Secrets, config.Log)}
 	var err error
 	if b.zone, err = calendar.LoadZone(cmp.Or(config.Zone, "UTC")); err != nil {
 		return err

@@ -52,7 +52,8 @@ type Stats struct {
 // Behind names events that an answer may lack.
 type Behind struct {
 	Table string `json:"table"`
-	// Partition is nil when the whole source is meant.
+	// Topic is empty when the whole source is meant, and Partition nil when a whole topic is.
+	Topic     string `json:"topic,omitempty"`
 	Partition *int32 `json:"partition,omitempty"`
 	// Records is how many offsets are known to be missing.
 	Records int64  `json:"records"`
@@ -90,13 +91,14 @@ type Layer struct {
 type Partition struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
-	// State is "reading", "replaying", "unreachable" or "stopped".
+	// State is "reading", "replaying", "retrying", "paused" or "stopped".
 	State string `json:"state"`
 	// Offset is the next offset to read.
 	Offset     int64 `json:"offset"`
 	Lag        int64 `json:"lag"`
 	Accepted   int64 `json:"accepted"`
 	Rejected   int64 `json:"rejected"`
+	Filtered   int64 `json:"filtered"`
 	Tombstones int64 `json:"tombstones"`
 }
 
@@ -104,6 +106,12 @@ type Partition struct {
 type Problem struct {
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+}
+
+// Resume is the query of POST /v1/tables/NAME/resume: the losses that an
+// operator accepts.
+type Resume struct {
+	SkipGap, RestartTopic bool
 }
 
 // Applied is the reply to PUT /v1/tables/NAME.

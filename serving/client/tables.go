@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -61,6 +62,18 @@ func (c *Client) Seal(ctx context.Context, name string) error {
 // Compact returns once all of a cube's rows so far are in merged Parquet files.
 func (c *Client) Compact(ctx context.Context, name string) error {
 	return c.callTable(ctx, name, request{method: http.MethodPost, path: "/compact"}, nil)
+}
+
+// Pause stops a cube's source until Resume.
+func (c *Client) Pause(ctx context.Context, name string) error {
+	return c.callTable(ctx, name, request{method: http.MethodPost, path: "/pause"}, nil)
+}
+
+// Resume ends a pause and goes past the accepted losses. It fails if any other
+// keeps a partition stopped.
+func (c *Client) Resume(ctx context.Context, name string, accepted api.Resume) error {
+	path := fmt.Sprintf("/resume?skip_gap=%t&restart_topic=%t", accepted.SkipGap, accepted.RestartTopic)
+	return c.callTable(ctx, name, request{method: http.MethodPost, path: path}, nil)
 }
 
 // Status returns the state of the nodes and the tables.

@@ -104,17 +104,22 @@ func missing(table string, source *kafka.Source, lag bool) []api.Behind {
 	} else if err := source.Ready(); err != nil {
 		behind = append(behind, api.Behind{Table: table, Reason: err.Error()})
 	}
-	for _, p := range state.Partitions {
-		item := api.Behind{Table: table, Partition: &p.Partition, Records: p.Lag}
-		switch {
-		case p.Problem != nil:
-			item.Reason = p.Problem.Message
-		case lag && p.Lag > 0:
-			item.Reason = fmt.Sprintf("offsets %d to %d have not been read yet", p.Offset, p.End-1)
-		default:
-			continue
+	for _, topic := range state.Topics {
+		if topic.Problem != nil {
+			behind = append(behind, api.Behind{Table: table, Topic: topic.Name, Reason: topic.Problem.Message})
 		}
-		behind = append(behind, item)
+		for _, p := range topic.Partitions {
+			item := api.Behind{Table: table, Topic: topic.Name, Partition: &p.Partition, Records: p.Lag}
+			switch {
+			case p.Problem != nil:
+				item.Reason = p.Problem.Message
+			case lag && p.Lag > 0:
+				item.Reason = fmt.Sprintf("offsets %d to %d have not been read yet", p.Offset, p.End-1)
+			default:
+				continue
+			}
+			behind = append(behind, item)
+		}
 	}
 	return behind
 }

@@ -34,6 +34,8 @@ type Backend interface {
 	Upload(ctx context.Context, name string, body io.Reader, o upload.Options) (api.Uploaded, error)
 	Seal(ctx context.Context, name string) error
 	Compact(ctx context.Context, name string) error
+	Pause(ctx context.Context, name string) error
+	Resume(ctx context.Context, name string, accepted api.Resume) error
 	// Ready returns nil if queries can be answered now.
 	Ready() error
 }
@@ -83,6 +85,8 @@ func New(backend Backend, o Options) http.Handler {
 		"POST /v1/tables/{name}/rows":    withSwitches(s.upload, skipBad),
 		"POST /v1/tables/{name}/seal":    withSwitches(action(backend.Seal, "sealed")),
 		"POST /v1/tables/{name}/compact": withSwitches(action(backend.Compact, "compacted")),
+		"POST /v1/tables/{name}/pause":   withSwitches(action(backend.Pause, "paused")),
+		"POST /v1/tables/{name}/resume":  withSwitches(s.resume, skipGap, restartTopic),
 		"GET /{$}":                       plain(index),
 		"GET /healthz":                   plain("ok\n"),
 		"GET /readyz":                    s.ready,

@@ -19,8 +19,10 @@ const longestKey = 255
 
 // The switches that a URL's query string can hold.
 const (
-	dryRun  = "dry_run"
-	skipBad = "skip_bad"
+	dryRun       = "dry_run"
+	skipBad      = "skip_bad"
+	skipGap      = "skip_gap"
+	restartTopic = "restart_topic"
 )
 
 // withSwitches refuses a query string that holds anything but the known
@@ -121,6 +123,11 @@ func (s *server) upload(x *exchange) error {
 		return fault.New(fault.LimitExceeded, "the Idempotency-Key is longer than %d bytes", longestKey)
 	}
 	return x.answer(s.backend.Upload(x.context(), x.tableName(), x, o))
+}
+
+func (s *server) resume(x *exchange) error {
+	accepted := api.Resume{SkipGap: x.isOn(skipGap), RestartTopic: x.isOn(restartTopic)}
+	return action(func(ctx context.Context, name string) error { return s.backend.Resume(ctx, name, accepted) }, "resumed")(x)
 }
 
 // action handles a call that does something to a table and has nothing to return.

@@ -44,13 +44,16 @@ func (n Node) Describe(view *segments.View) api.Table {
 	}
 	if source := n.Source(view.Table); source != nil {
 		state := source.State()
-		report(state.Problem)
-		for _, p := range state.Partitions {
-			report(p.Problem)
-			table.Partitions = append(table.Partitions, api.Partition{
-				Topic: view.Table.Cube().Source.Topic, Partition: p.Partition, State: p.State, Offset: p.Offset, Lag: p.Lag,
-				Accepted: p.Accepted, Rejected: p.Rejected, Tombstones: p.Tombstones,
-			})
+		for _, problem := range state.Problems() {
+			report(problem)
+		}
+		for _, topic := range state.Topics {
+			for _, p := range topic.Partitions {
+				table.Partitions = append(table.Partitions, api.Partition{
+					Topic: topic.Name, Partition: p.Partition, State: p.State, Offset: p.Offset, Lag: p.Lag,
+					Accepted: p.Accepted, Rejected: p.Rejected, Filtered: p.Filtered, Tombstones: p.Tombstones,
+				})
+			}
 		}
 	}
 	return table

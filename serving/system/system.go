@@ -41,6 +41,7 @@ const Rejects = "rejects"
 var tables = map[string]table{
 	Rejects:    rejectsTable,
 	"sources":  sourcesTable,
+	"gaps":     gapsTable,
 	"segments": segmentsTable,
 	"cuboids":  cuboidsTable,
 	"files":    filesTable,
