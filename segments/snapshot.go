@@ -5,6 +5,7 @@ import (
 
 	"livecube/coord"
 	"livecube/cubing/cuboid"
+	"livecube/cubing/vector"
 	"livecube/segments/layout"
 )
 
@@ -60,6 +61,15 @@ func (v *View) Segments() []*cuboid.Segment {
 		}
 	}
 	return segments
+}
+
+// LookUp returns the codes of some values of an id column, with 0 for one that
+// has none. For any other column it returns nil.
+func (v *View) LookUp(column int, values *vector.Vector) []uint32 {
+	if d := v.Table.dictionaries[column]; d != nil {
+		return d.LookUp(values)
+	}
+	return nil
 }
 
 // Rejects lists the tables of rejects in all layers, oldest layer first.

@@ -64,13 +64,11 @@ func (b *Builder) Build(ctx context.Context, parts []Part) (*Segment, error) {
 	detail := NewDetail(b.cube, rows)
 	source := b.newDetailSource(rows, detail.Times)
 	built := make([]*Table, len(b.cube.Cuboids))
-	arenas := make([]vector.Arena, parallel.Cores())
 	for _, wave := range b.waves {
-		err := parallel.Each(ctx, len(wave), len(arenas), func(worker, task int) (err error) {
-			i, arena := wave[task], &arenas[worker]
-			arena.Reset()
+		err := parallel.Each(ctx, len(wave), parallel.Cores(), func(_, task int) (err error) {
+			i := wave[task]
 			if len(b.parents[i]) == 0 {
-				built[i], err = b.fromDetail(b.cube.Cuboids[i], source, arena)
+				built[i], err = b.fromDetail(b.cube.Cuboids[i], source)
 				return err
 			}
 			smallest := slices.MinFunc(b.parents[i], func(p, q int) int { return cmp.Compare(built[p].Memory, built[q].Memory) })
@@ -128,7 +126,9 @@ func (b *Builder) keys(shape model.Shape) []*expr.Expr {
 	return keys
 }
 
-func (b *Builder) fromDetail(shape model.Shape, source *detailSource, arena *vector.Arena) (*Table, error) {
+func (b *Builder) fromDetail(shape model.Shape, source *detailSource) (*Table, error) {
+	arena := vector.BorrowArena()
+	defer arena.Return()
 	batch := &vector.Batch{Len: source.rows.Len, Cols: slices.Clip(source.rows.Cols)}
 	if shape.Grain != calendar.NoGrain {
 		batch.Cols = append(batch.Cols, source.buckets[shape.Grain]())

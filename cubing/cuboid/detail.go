@@ -29,10 +29,9 @@ func NewDetail(cube *model.Cube, rows *vector.Batch) *Table {
 
 // Gather reads parts of detail into one batch in time order.
 func Gather(ctx context.Context, cube *model.Cube, parts []Part) (*vector.Batch, error) {
-	arenas := make([]vector.Arena, parallel.Cores())
-	concat := func(worker, column int) (*vector.Vector, error) {
-		arena := &arenas[worker]
-		arena.Reset()
+	concat := func(column int) (*vector.Vector, error) {
+		arena := vector.BorrowArena()
+		defer arena.Return()
 		pieces := make([]*vector.Vector, len(parts))
 		for i, part := range parts {
 			packed, err := part.Table.Columns.Column(ctx, cube.Columns[column].ID)
@@ -47,7 +46,7 @@ func Gather(ctx context.Context, cube *model.Cube, parts []Part) (*vector.Batch,
 	rows := newBatch(cube, 0)
 	var order []uint32
 	if cube.Time != model.NoTime {
-		times, err := concat(0, cube.Time)
+		times, err := concat(cube.Time)
 		if err != nil {
 			return nil, err
 		}
@@ -55,9 +54,9 @@ func Gather(ctx context.Context, cube *model.Cube, parts []Part) (*vector.Batch,
 			order = radix.Order(times.Ints)
 		}
 	}
-	err := parallel.Each(ctx, len(cube.Columns), len(arenas), func(worker, column int) (err error) {
+	err := parallel.Each(ctx, len(cube.Columns), parallel.Cores(), func(_, column int) (err error) {
 		if rows.Cols[column] == nil {
-			if rows.Cols[column], err = concat(worker, column); err != nil {
+			if rows.Cols[column], err = concat(column); err != nil {
 				return err
 			}
 		}

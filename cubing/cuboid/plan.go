@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"livecube/cubing/calendar"
 	"livecube/cubing/expr"
 	"livecube/cubing/measure"
 	"livecube/cubing/model"
+	"livecube/cubing/vector"
 )
 
 // Query is what is wanted of a cube: aggregates by keys, or if Columns is not
@@ -20,6 +22,9 @@ type Query struct {
 	Columns    []int
 	// DetailOnly forbids the use of cuboids.
 	DetailOnly bool
+	// LookUp, if not nil, gives the codes of values of an id column, with 0 for one
+	// that has none. For any other column it gives nil.
+	LookUp func(column int, values *vector.Vector) []uint32
 }
 
 // Scan is a query with the choice of what to read for it: for each segment and
@@ -34,7 +39,15 @@ type Scan struct {
 	// dimensions are what a cuboid must have.
 	dimensions []model.FieldID
 
+	// Either may be nil.
+	sieve  *sieve
+	cutoff *Cutoff
+	// endsOnly says that nothing is asked but the first and the last time.
+	endsOnly bool
+
 	reads []read
+	// cellsRead and rowsRead count what the tasks have looked at.
+	cellsRead, rowsRead atomic.Int64
 	// tooCoarse has, by grain, an expression that varied within a bucket.
 	tooCoarse [calendar.NoGrain + 1]*expr.Expr
 }
@@ -87,6 +100,13 @@ func (s *Scan) analyse() {
 			conditions = append(conditions, conjunct)
 		}
 	}
+	if s.query.LookUp != nil {
+		s.sieve = newSieve(conditions, s.query.LookUp)
+	}
+	s.endsOnly = len(conditions)+len(s.query.Keys) == 0 && s.query.Columns == nil && !s.query.DetailOnly &&
+		!slices.ContainsFunc(s.query.Aggregates, func(a measure.Aggregate) bool {
+			return a.Func != measure.Min && a.Func != measure.Max || a.Filter != nil || a.Arg.Op != expr.OpColumn || a.Arg.Index != s.cube.Time
+		})
 	var rows *Recipe
 	columns := s.query.Columns
 	if columns == nil {
@@ -213,6 +233,9 @@ func (s *Scan) planDetail(ctx context.Context, table *Table, spans []Span, inclu
 		case err != nil:
 			return err
 		case part.From == part.To:
+		case included && s.endsOnly:
+			s.extend(Part{table, part.From, part.From + 1}, how)
+			s.extend(Part{table, part.To - 1, part.To}, how)
 		case included:
 			s.extend(part, how)
 		default:

@@ -40,8 +40,7 @@ type Task struct {
 // Tasks cuts the scan into enough tasks to keep the cores evenly busy. A task
 // fetches its columns once, so they are no smaller than that takes.
 func (s *Scan) Tasks() []Task {
-	cells, detailRows := s.Volume()
-	size := max(2*BatchRows, int(cells+detailRows)/(8*parallel.Cores()))
+	size := max(2*BatchRows, s.volume()/(8*parallel.Cores()))
 	tasks := make([]Task, 0, len(s.reads))
 	for _, r := range s.reads {
 		rows := r.To - r.From
@@ -51,31 +50,53 @@ func (s *Scan) Tasks() []Task {
 			tasks = append(tasks, Task{s, piece})
 		}
 	}
+	if s.cutoff != nil {
+		s.cutoff.order(tasks)
+	}
 	return tasks
 }
 
-// Volume returns how many cells and rows of detail the scan reads.
-func (s *Scan) Volume() (cells, detailRows int64) {
+// volume returns how many rows and cells the scan may read.
+func (s *Scan) volume() int {
+	rows := 0
 	for _, r := range s.reads {
-		if r.Table.Shape == nil {
-			detailRows += int64(r.To - r.From)
-		} else {
-			cells += int64(r.To - r.From)
-		}
+		rows += r.To - r.From
 	}
-	return cells, detailRows
+	return rows
 }
+
+// Read returns how many cells and rows of detail the scan has read so far.
+func (s *Scan) Read() (cells, detailRows int64) { return s.cellsRead.Load(), s.rowsRead.Load() }
 
 // Run hands emit the task's rows that pass the filter, a batch at a time. A
 // batch lives in the arena, which Run resets, until emit returns.
 func (t Task) Run(ctx context.Context, arena *vector.Arena, emit func(*vector.Batch) error) error {
+	if sieve := t.scan.sieve; sieve != nil {
+		if may, err := sieve.mayPass(ctx, t.scan, t.read.Table); err != nil || !may {
+			return err
+		}
+	}
 	c := cursor{Task: t, arena: arena, packed: make([]*vector.Packed, len(newBatch(t.scan.cube, 0).Cols))}
-	for from := t.read.From; from < t.read.To; from += BatchRows {
+	cutoff, counter := t.scan.cutoff, &t.scan.rowsRead
+	if t.read.Table.Shape != nil {
+		counter = &t.scan.cellsRead
+	}
+	for done := 0; done < t.read.To-t.read.From; done += BatchRows {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		part := Part{t.read.Table, t.read.From + done, min(t.read.From+done+BatchRows, t.read.To)}
+		if cutoff != nil {
+			if cutoff.flip != 0 {
+				part.From, part.To = max(t.read.To-done-BatchRows, t.read.From), t.read.To-done
+			}
+			if needed, err := cutoff.needs(ctx, t.scan, part); err != nil || !needed {
+				return err
+			}
+		}
+		counter.Add(int64(part.To - part.From))
 		arena.Reset()
-		batch, err := c.batch(ctx, from, min(from+BatchRows, t.read.To))
+		batch, err := c.batch(ctx, part.From, part.To)
 		if err == nil && batch != nil {
 			err = emit(batch)
 		}
@@ -99,13 +120,22 @@ func (c *cursor) batch(ctx context.Context, from, to int) (*vector.Batch, error)
 	how, batch := c.read.how, newBatch(c.scan.cube, to-from)
 	var rows []uint32
 	var err error
+	if sieve := c.scan.sieve; sieve != nil {
+		ids, err := c.column(ctx, sieve.column, from, to, nil)
+		if err != nil {
+			return nil, err
+		}
+		if rows = sieve.rows(ids, c.arena); len(rows) == 0 {
+			return nil, nil
+		}
+	}
 	for _, column := range how.tested {
 		if batch.Cols[column], err = c.column(ctx, column, from, to, nil); err != nil {
 			return nil, err
 		}
 	}
 	if how.filter != nil {
-		if rows, err = how.filter.Select(batch, nil, c.arena); err != nil || len(rows) == 0 {
+		if rows, err = how.filter.Select(batch, rows, c.arena); err != nil || len(rows) == 0 {
 			return nil, err
 		}
 		if len(rows) == batch.Len {
@@ -174,8 +204,7 @@ func (s *Scan) Each(ctx context.Context, emit func(worker int, batch *vector.Bat
 
 func (s *Scan) each(ctx context.Context, emit func(int, *Recipe, *vector.Batch, *vector.Arena) error) error {
 	tasks := s.Tasks()
-	cells, detailRows := s.Volume()
-	workers := min(parallel.Cores(), 1+int(cells+detailRows)/(2*BatchRows))
+	workers := min(parallel.Cores(), 1+s.volume()/(2*BatchRows))
 	return parallel.Each(ctx, len(tasks), workers, func(worker, task int) error {
 		arena := vector.BorrowArena()
 		defer arena.Return()

@@ -74,6 +74,9 @@ type Table struct {
 	// Bytes is the table's size in its layer, and Memory its size when decoded.
 	Bytes, Memory int64
 	Columns       Columns
+	// MayHold, if not nil, can tell without reading an id column that it has none
+	// of some codes.
+	MayHold func(ctx context.Context, id model.FieldID, codes []uint32) (bool, error)
 }
 
 // Columns reads a table's columns. It is safe for concurrent use.

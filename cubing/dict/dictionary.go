@@ -76,6 +76,8 @@ func (d *Dictionary) Intern(v *vector.Vector, from int, codes []uint32) {
 		d.internCoded(v.Dict, v.Codes[from:from+len(codes)], codes)
 	case d.keys == nil && v.Nulls == nil:
 		d.internInts(v, from, codes)
+	case d.isLargeText():
+		d.internLarge(v.Slice(from, from+len(codes)), codes)
 	default:
 		for i := range codes {
 			codes[i] = d.internRow(v, from+i)

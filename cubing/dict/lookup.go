@@ -36,6 +36,21 @@ func (d *Dictionary) Extend(v *vector.Vector) bool {
 	return true
 }
 
+// isLargeText reports whether d holds text, and too much for a core's cache.
+func (d *Dictionary) isLargeText() bool { return d.keys == d.values && len(d.slots) > 4*cachedSlots }
+
+// internLarge is Intern of flat text, with the probes overlapped.
+func (d *Dictionary) internLarge(v *vector.Vector, codes []uint32) {
+	for row, hash := range d.hashes(v) {
+		var slot int
+		if v.Nulls != nil && v.Nulls[row] {
+			codes[row] = 0
+		} else if codes[row], slot = d.findBytes(v.Text(row), hash); codes[row] == 0 {
+			codes[row] = d.add(v, row, hash, slot)
+		}
+	}
+}
+
 func (d *Dictionary) find(v *vector.Vector, row int, hash uint32) (code uint32, slot int) {
 	if d.keys == nil {
 		return d.findInt(v.Ints[row], hash)

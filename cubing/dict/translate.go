@@ -8,6 +8,10 @@ type translation struct {
 	source *vector.Vector
 	rows   int      // rows met so far that are coded by source
 	codes  []uint32 // code+1 for each row of source; 0 until it is met
+
+	// Scratch space of learn.
+	fresh     *vector.Vector
+	freshRows []uint32
 }
 
 func (d *Dictionary) internCoded(source *vector.Vector, rows, codes []uint32) {
@@ -27,6 +31,9 @@ func (d *Dictionary) internCoded(source *vector.Vector, rows, codes []uint32) {
 	}
 	known := t.codes
 	codes = codes[:len(rows)]
+	if d.isLargeText() {
+		d.learn(source, rows)
+	}
 	for i, row := range rows {
 		code := known[row]
 		if code == 0 {
@@ -34,6 +41,27 @@ func (d *Dictionary) internCoded(source *vector.Vector, rows, codes []uint32) {
 			known[row] = code
 		}
 		codes[i] = code - 1
+	}
+}
+
+// learn translates together those of some rows of source that have not been met.
+func (d *Dictionary) learn(source *vector.Vector, rows []uint32) {
+	t := &d.translation
+	if t.fresh == nil {
+		t.fresh = vector.New(source.Type, len(rows))
+	}
+	t.fresh.Truncate(0)
+	t.freshRows = t.freshRows[:0]
+	for _, row := range rows {
+		if t.codes[row] == 0 {
+			t.codes[row], t.freshRows = 1, append(t.freshRows, row)
+		}
+	}
+	t.fresh.AppendAll(vector.Coded(source, t.freshRows))
+	codes := make([]uint32, len(t.freshRows))
+	d.internLarge(t.fresh, codes)
+	for i, row := range t.freshRows {
+		t.codes[row] = codes[i] + 1
 	}
 }
 

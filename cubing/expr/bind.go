@@ -10,6 +10,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"livecube/cubing/calendar"
+	"livecube/cubing/expr/builtin"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
 )
@@ -45,9 +46,19 @@ type Binder struct {
 	depth int
 }
 
+// Fork returns a copy of b that folds constants from the same allowance.
+func (b *Binder) Fork() *Binder {
+	b.build.env = cmp.Or(b.build.env, new(builtin.Env))
+	fork := *b
+	return &fork
+}
+
 // Bind binds an expression. A literal on its own stays of kind Unknown.
 func (b *Binder) Bind(node *ast.Node) (*Expr, error) {
 	b.build.zone, b.build.now = cmp.Or(b.Zone, calendar.UTC), &b.Now
+	if b.build.env == nil {
+		b.build.env = new(builtin.Env)
+	}
 	if b.Immutable {
 		b.build.now = nil
 	}

@@ -130,12 +130,14 @@ func inArg(arg int, err error) error { return argError{err, arg} }
 // builder makes nodes: it checks types, inserts casts and simplifies.
 type builder struct {
 	zone *calendar.Zone
-	now  *int64      // nil where expressions may not read the clock
-	env  builtin.Env // one allowance for all the constants folded
+	now  *int64       // nil where expressions may not read the clock
+	env  *builtin.Env // one allowance for all the constants folded
 }
 
 // newBuilder takes a nil zone to be UTC.
-func newBuilder(z *calendar.Zone) *builder { return &builder{zone: cmp.Or(z, calendar.UTC)} }
+func newBuilder(z *calendar.Zone) *builder {
+	return &builder{zone: cmp.Or(z, calendar.UTC), env: new(builtin.Env)}
+}
 
 func (b *builder) call(name string, args ...*Expr) (*Expr, error) {
 	switch {

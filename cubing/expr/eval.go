@@ -240,7 +240,7 @@ func (f frame) coalesce(e *Expr) (*vector.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		nulls := builtin.Nulls(v, arena)
+		nulls := v.NullRows(arena)
 		if nulls == nil || len(args) == 1 {
 			parts = append(parts, builtin.Part{Rows: open, Values: v})
 			break
@@ -264,7 +264,7 @@ func (f frame) junction(e *Expr) (*vector.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i, null := range builtin.Nulls(v, arena) {
+		for i, null := range v.NullRows(arena) {
 			if unknown == nil {
 				unknown = arena.Bools(f.len)
 				clear(unknown)

@@ -86,8 +86,12 @@ func (e *Expr) Uses(column int) bool {
 	return slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Uses(column) })
 }
 
+// rewriteAllowance is small because a plan is rewritten many times.
+const rewriteAllowance = 16 << 10
+
 // Rewrite replaces parts of e from the top down. f returns a replacement of
-// the same type, or nil to descend. Parts that become constant are folded.
+// the same type, or nil to descend. Parts that become constant are folded, but
+// those that are costly or fail are left for a row to reach.
 func (e *Expr) Rewrite(f func(*Expr) *Expr) *Expr {
 	if e == nil {
 		return nil
@@ -107,7 +111,13 @@ func (e *Expr) Rewrite(f func(*Expr) *Expr) *Expr {
 	if args == nil {
 		return e
 	}
-	return newBuilder(nil).simplify(&Expr{Op: e.Op, Type: e.Type, Name: e.Name, Args: args, fn: e.fn})
+	b := newBuilder(nil)
+	b.env.Keep(rewriteAllowance)
+	rewritten := b.simplify(&Expr{Op: e.Op, Type: e.Type, Name: e.Name, Args: args, fn: e.fn})
+	if rewritten.failure != nil {
+		rewritten.failure, rewritten.sole = nil, manyColumns // so that nothing folds it again
+	}
+	return rewritten
 }
 
 // Conjuncts returns the conditions that must all be true for e to be.

@@ -61,12 +61,12 @@ func (b *builder) simplifyCall(e *Expr) *Expr {
 	if !e.fn.TakesNulls && slices.ContainsFunc(e.Args, (*Expr).isNull) {
 		return Null(e.Type)
 	}
-	if e.fn, e.failure = e.fn.Specialise(&b.env, func(arg int) *vector.Vector { return e.Args[arg].Value }); e.failure != nil {
+	if e.fn, e.failure = e.fn.Specialise(b.env, func(arg int) *vector.Vector { return e.Args[arg].Value }); e.failure != nil {
 		e.mayFail = true
 		return e
 	}
 	if e.sole == noColumn {
-		v, err := frame{env: &b.env, len: 1}.call(e)
+		v, err := frame{env: b.env, len: 1}.call(e)
 		if e.failure = err; err != nil {
 			return e
 		}

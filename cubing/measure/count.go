@@ -30,7 +30,10 @@ func (c *counter) Grow(groups int) { c.counts = grown(c.counts, groups) }
 func (c *counter) Size() int { return 8 * cap(c.counts) }
 
 func (c *counter) Add(groups []uint32, in Input) error {
-	counts, nulls := c.counts, nullsOf(in.Values, in.Arena)
+	counts, nulls := c.counts, []bool(nil)
+	if in.Values != nil {
+		nulls = in.Values.NullRows(in.Arena)
+	}
 	switch {
 	case in.Weights != nil:
 		for i, weight := range in.Weights {
@@ -50,21 +53,6 @@ func (c *counter) Add(groups []uint32, in Input) error {
 		}
 	}
 	return nil
-}
-
-// nullsOf marks the NULL rows of v, which may be nil or have any form.
-func nullsOf(v *vector.Vector, arena *vector.Arena) []bool {
-	switch {
-	case v == nil || v.Dict != nil && v.Dict.Nulls == nil:
-		return nil
-	case v.IsFlat():
-		return v.Nulls
-	}
-	nulls := arena.Bools(v.Len)
-	for i := range nulls {
-		nulls[i] = v.IsNull(i)
-	}
-	return nulls
 }
 
 func (c *counter) Merge(groups []uint32, states *vector.Vector, arena *vector.Arena) error {

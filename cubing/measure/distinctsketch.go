@@ -3,7 +3,6 @@ package measure
 import (
 	"context"
 
-	"livecube/cubing/expr/builtin"
 	"livecube/cubing/sketch"
 	"livecube/cubing/vector"
 	"livecube/internal/radix"
@@ -56,7 +55,7 @@ func (r *registers) Grow(groups int) {
 func (r *registers) Size() int { return r.size() + 10*cap(r.dense) + 2*r.denseSize + r.sets.Size() }
 
 func (r *registers) Add(groups []uint32, in Input) error {
-	hashes, nulls := sketch.Hashes(in.Values, in.Arena), builtin.Nulls(in.Values, in.Arena)
+	hashes, nulls := sketch.Hashes(in.Values, in.Arena), in.Values.NullRows(in.Arena)
 	for i, group := range groups {
 		if nulls == nil || !nulls[i] {
 			r.raise(group, sketch.Register(hashes[i]))

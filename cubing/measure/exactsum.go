@@ -77,11 +77,16 @@ func (s *exactSum) Add(groups []uint32, in Input) error {
 			}
 		}
 	case v.Nulls != nil:
+		// Most values are often NULL, and their groups are then not worth a cache miss.
+		rows, n := in.Arena.Codes(len(groups)), 0
 		for i, null := range v.Nulls[:len(groups)] {
-			present := int64(vector.Bit(!null))
-			x, t := values[i]&-present, &totals[groups[i]]
+			rows[n] = uint32(i)
+			n += vector.Bit(!null)
+		}
+		for _, i := range rows[:n] {
+			x, t := values[i], &totals[groups[i]]
 			t.add(uint64(x), x>>63)
-			t.terms += present
+			t.terms++
 		}
 	default:
 		for i, x := range values {

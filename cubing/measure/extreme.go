@@ -87,9 +87,13 @@ func (e *anyExtreme) Grow(groups int) { e.best = grown(e.best, groups) }
 func (e *anyExtreme) Size() int { return e.values.Size() + 4*cap(e.best) }
 
 func (e *anyExtreme) Add(groups []uint32, in Input) error {
+	copied := 0
 	for i, group := range groups {
 		best := int(e.best[group])
 		if !in.Values.IsNull(i) && (best == 0 || vector.Compare(in.Values, i, e.values, best)*e.sign > 0) {
+			if copied += in.Values.FlatSize(i, i+1); copied > maxUnpacked && !in.Values.IsFlat() {
+				return errUnpacked
+			}
 			e.best[group] = uint32(e.values.Len)
 			e.values.AppendFrom(in.Values, i)
 		}

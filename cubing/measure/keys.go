@@ -96,7 +96,7 @@ func (k *keyer) keys(v *vector.Vector, arena *vector.Arena) (keys []int64, nulls
 	}
 	numbers := arena.Codes(v.Len)
 	k.numbered.Assign([]*vector.Vector{v}, numbers)
-	return widened(numbers, arena), nullsOf(v, arena)
+	return widened(numbers, arena), v.NullRows(arena)
 }
 
 func widened(numbers []uint32, arena *vector.Arena) []int64 {

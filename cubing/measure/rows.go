@@ -119,7 +119,7 @@ func (a *gatherer) addRows(groups []uint32, columns []*vector.Vector, arena *vec
 	}
 	a.owners = append(a.owners, groups...)
 	for i, held := range a.columns {
-		if !columns[i].IsFlat() && unpackedSize(columns[i], 0, len(groups)) > maxUnpacked {
+		if !columns[i].IsFlat() && columns[i].FlatSize(0, len(groups)) > maxUnpacked {
 			return errUnpacked
 		}
 		if held.AppendAll(columns[i]); max(len(held.Bytes), held.Len) > maxGathered {
@@ -136,30 +136,11 @@ func (a *gatherer) addDistinct(groups []uint32, columns []*vector.Vector, arena 
 	for i, number := range numbers {
 		if number == next {
 			for _, column := range columns {
-				a.seenBytes += unpackedSize(column, i, i+1)
+				a.seenBytes += column.FlatSize(i, i+1)
 			}
 			next++
 		}
 	}
-}
-
-// unpackedSize estimates the bytes that a flat copy of some rows would take.
-func unpackedSize(v *vector.Vector, from, to int) int {
-	size := 8 * (to - from)
-	for i := from; i < to; i++ {
-		switch flat, row := v.Resolve(i); flat.Holder() {
-		case vector.InBytes:
-			size += len(flat.Text(row))
-		case vector.InElems:
-			size += unpackedSize(flat.Elems, int(flat.Offsets[row]), int(flat.Offsets[row+1]))
-		default:
-			return size
-		}
-		if size > maxUnpacked {
-			break
-		}
-	}
-	return size
 }
 
 func (a *gatherer) rows() (owners []uint32, columns []*vector.Vector) {

@@ -53,7 +53,7 @@ func (s *sample) noteSettings(groups []uint32, settings *vector.Vector) {
 		}
 		if flat, row := settings.Resolve(i); row != copied {
 			s.settings.AppendFrom(flat, row)
-			copied, size = row, unpackedSize(flat, row, row+1)
+			copied, size = row, flat.FlatSize(row, row+1)
 		}
 		s.settingOf[group] = uint32(s.settings.Len - 1)
 		s.withSetting, s.settingBytes = s.withSetting+1, s.settingBytes+size

@@ -180,7 +180,11 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 func (v *Vector) AppendAll(src *Vector) {
 	holder := v.Holder()
 	inBulk := src.IsFlat() && holder == src.Holder() && v.Scale == src.Scale
+	nulls := src.Nulls
 	switch {
+	case holder == InBytes && src.Codes != nil:
+		v.appendPicked(src.Dict, src.Codes)
+		nulls = src.NullRows(nil)
 	case inBulk && holder == InInts:
 		v.Ints = append(v.Ints, src.Ints...)
 	case inBulk && holder == InFloats:
@@ -198,14 +202,30 @@ func (v *Vector) AppendAll(src *Vector) {
 		return
 	}
 	switch {
-	case src.Nulls != nil && v.Nulls == nil:
-		v.Nulls = append(make([]bool, v.Len, max(cap(v.Ints), v.Len+src.Len)), src.Nulls...)
-	case src.Nulls != nil:
-		v.Nulls = append(v.Nulls, src.Nulls...)
+	case nulls != nil && v.Nulls == nil:
+		v.Nulls = append(make([]bool, v.Len, max(cap(v.Ints), v.Len+src.Len)), nulls...)
+	case nulls != nil:
+		v.Nulls = append(v.Nulls, nulls...)
 	case v.Nulls != nil:
 		v.Nulls = append(v.Nulls, make([]bool, src.Len)...)
 	}
 	v.Len += src.Len
+}
+
+// appendPicked appends the bytes and offsets of some rows of a text vector. It
+// finds them all before it copies any, so that the cache misses overlap.
+func (v *Vector) appendPicked(texts *Vector, rows []uint32) {
+	starts, end := make([]uint32, len(rows)), uint32(len(v.Bytes))
+	for i, row := range rows {
+		starts[i] = texts.Offsets[row]
+		end += texts.Offsets[row+1] - starts[i]
+		v.Offsets = append(v.Offsets, end)
+	}
+	v.Bytes = slices.Grow(v.Bytes, int(end)-len(v.Bytes))[:end]
+	offsets := v.Offsets[v.Len:]
+	for i, start := range starts {
+		copy(v.Bytes[offsets[i]:offsets[i+1]], texts.Bytes[start:])
+	}
 }
 
 // Truncate drops the rows from n on, from a vector that is still being built

@@ -10,6 +10,8 @@ type Arena struct {
 	floats slab[float64]
 	codes  slab[uint32]
 	bools  slab[bool]
+	// counted is what Uncounted has reported since the last Reset.
+	counted int
 }
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
@@ -58,8 +60,18 @@ func (a *Arena) Bools(n int) []bool {
 // Reset takes back everything lent.
 func (a *Arena) Reset() {
 	if a != nil {
-		a.ints.used, a.floats.used, a.codes.used, a.bools.used = 0, 0, 0, 0
+		a.ints.used, a.floats.used, a.codes.used, a.bools.used, a.counted = 0, 0, 0, 0, 0
 	}
+}
+
+// Uncounted returns about how many bytes have been lent since it was last called.
+func (a *Arena) Uncounted() int {
+	if a == nil {
+		return 0
+	}
+	before := a.counted
+	a.counted = 8*(a.ints.used+a.floats.used) + 4*a.codes.used + a.bools.used
+	return max(0, a.counted-before)
 }
 
 type slab[T any] struct {

@@ -59,6 +59,23 @@ func Gather[T any](dst, src []T, rows []uint32) []T {
 	return dst
 }
 
+// NullRows marks the NULL rows of v, in any form, or returns nil if there are none.
+func (v *Vector) NullRows(arena *Arena) []bool {
+	switch {
+	case v.IsFlat():
+		return v.Nulls
+	case v.Dict.Nulls == nil || v.IsConst() && !v.Dict.Nulls[0]:
+		return nil
+	case !v.IsConst() && !v.IsIDs():
+		return Gather(arena.Bools(v.Len), v.Dict.Nulls, v.Codes)
+	}
+	nulls := arena.Bools(v.Len)
+	for i := range nulls {
+		nulls[i] = v.Codes == nil || v.Codes[i] == 0 // an id dictionary is too large to look in
+	}
+	return nulls
+}
+
 // Flatten returns v in flat form, which is v itself if it is flat.
 func (v *Vector) Flatten(arena *Arena) *Vector {
 	if v.Dict == nil {

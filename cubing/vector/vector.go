@@ -3,6 +3,7 @@
 package vector
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/cockroachdb/apd/v3"
@@ -145,6 +146,25 @@ func (v *Vector) Size() int {
 	return int(unsafe.Sizeof(*v)) + v.Dict.Size() + v.Elems.Size() + v.Sets.Size() + v.recoder.size() +
 		cap(v.Nulls) + cap(v.Bytes) + 4*(cap(v.Codes)+cap(v.Offsets)) + 8*(cap(v.Ints)+cap(v.Floats)) +
 		cap(v.Spans)*int(unsafe.Sizeof(Span{})) + cap(v.Wide)*int(unsafe.Sizeof(apd.Decimal{}))
+}
+
+// FlatSize estimates the bytes that a flat copy of some rows would take. That can
+// be far more than Size, as coded rows share their values.
+func (v *Vector) FlatSize(from, to int) int {
+	flat, size := cmp.Or(v.Dict, v), 8*(to-from)
+	switch {
+	case flat.Offsets == nil:
+	case !v.IsFlat():
+		for i := from; i < to; i++ {
+			_, row := v.Resolve(i)
+			size += flat.FlatSize(row, row+1) - 8
+		}
+	case v.Elems != nil:
+		size += v.Elems.FlatSize(int(v.Offsets[from]), int(v.Offsets[to]))
+	default:
+		size += int(v.Offsets[to] - v.Offsets[from])
+	}
+	return size
 }
 
 // Holder names the field of a flat vector that holds its values.

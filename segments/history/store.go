@@ -25,8 +25,8 @@ type Store struct {
 	Cache   *cache.Cache
 }
 
-// ReadColumn reads one column of a file, past the cache.
-func (s *Store) ReadColumn(ctx context.Context, file coord.File, field parquetfile.Field) (column *vector.Vector, err error) {
+// read opens a file to read something of one column.
+func (s *Store) read(ctx context.Context, file coord.File, field parquetfile.Field, use func(*parquetfile.File) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("reading column %s of %s: %w", field.Name, file.Object, err)
@@ -34,14 +34,34 @@ func (s *Store) ReadColumn(ctx context.Context, file coord.File, field parquetfi
 	}()
 	object, err := s.Objects.Open(ctx, file.Object)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, object.Close()) }()
 	opened, err := parquetfile.Open(object, object.Size(), file.Checksum)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return opened.Column(field)
+	return use(opened)
+}
+
+// ReadColumn reads one column of a file, past the cache.
+func (s *Store) ReadColumn(ctx context.Context, file coord.File, field parquetfile.Field) (column *vector.Vector, err error) {
+	err = s.read(ctx, file, field, func(opened *parquetfile.File) (err error) {
+		column, err = opened.Column(field)
+		return err
+	})
+	return column, err
+}
+
+// mayHold asks a column's bloom filter about some codes.
+func (s *Store) mayHold(ctx context.Context, file coord.File, field parquetfile.Field, codes []uint32) (may bool, err error) {
+	err = s.read(ctx, file, field, func(opened *parquetfile.File) (err error) {
+		for i := 0; i < len(codes) && !may && err == nil; i++ {
+			may, err = opened.MayContain(field, codes[i])
+		}
+		return err
+	})
+	return may, err
 }
 
 // Table returns the table in a file. Nothing is read until a column is wanted.
@@ -56,6 +76,9 @@ func (s *Store) Table(schema *layout.Schema, file coord.File) *cuboid.Table {
 	return &cuboid.Table{
 		Shape: file.Shape, Rows: file.Rows, Times: file.Times, Bytes: file.Bytes, Memory: file.Memory,
 		Columns: s.Cache.Columns(file.Object, load),
+		MayHold: func(ctx context.Context, id model.FieldID, codes []uint32) (bool, error) {
+			return s.mayHold(ctx, file, schema.Field(id), codes)
+		},
 	}
 }
 

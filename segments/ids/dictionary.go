@@ -85,6 +85,13 @@ func (d *Dictionary) Encode(v *vector.Vector) (*vector.Vector, error) {
 	return vector.Coded(d.Values(v.Type), codes), nil
 }
 
+// LookUp returns the codes of a flat vector's values, with 0 for one that has none.
+func (d *Dictionary) LookUp(v *vector.Vector) []uint32 {
+	codes := make([]uint32, v.Len)
+	d.lookup(v, codes)
+	return codes
+}
+
 func (d *Dictionary) lookup(v *vector.Vector, codes []uint32) (missing []uint32) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"livecube/cubing/calendar"
-	"livecube/cubing/cuboid"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
@@ -60,7 +59,7 @@ func (e *Engine) run(ctx context.Context, query api.Query, result api.ResultWrit
 	if err != nil {
 		return err
 	}
-	statement, err := sql.Bind(query.SQL, session)
+	statement, err := sql.Bind(ctx, query.SQL, session)
 	if err != nil {
 		return err
 	}
@@ -76,15 +75,17 @@ func (e *Engine) run(ctx context.Context, query api.Query, result api.ResultWrit
 	defer account.Close()
 
 	execution, err := exec.Prepare(ctx, statement.Query, exec.Env{
-		Segments:   func(cube *model.Cube) []*cuboid.Segment { return snapshot.Views[tables.index(cube)].Segments() },
+		View:       func(cube *model.Cube) exec.View { return snapshot.Views[tables.index(cube)] },
 		Account:    account,
 		DetailOnly: query.Cuboids != nil && !*query.Cuboids,
 	})
 	if err != nil {
 		return err
 	}
-	read := execution.Stats()
-	stats.Cuboids, stats.Cells, stats.DetailRows = read.Cuboids, read.Cells, read.DetailRows
+	defer func() {
+		read := execution.Stats()
+		stats.Cuboids, stats.Cells, stats.DetailRows = read.Cuboids, read.Cells, read.DetailRows
+	}()
 	if statement.Explain {
 		return explain(ctx, execution, statement, session.Zone, result)
 	}

@@ -18,6 +18,9 @@ type buffer struct {
 // maxBuffered keeps row numbers, and offsets into text, within 32 bits.
 const maxBuffered = 1<<32 - 1<<28
 
+// chargedFirst is the size from which a column is charged before it is copied.
+const chargedFirst = 1 << 20
+
 func (x *Execution) newBuffer() *buffer { return &buffer{meter: memory.Meter{Account: x.env.Account}} }
 
 // add appends the columns that batch has, which are the same in every call.
@@ -26,11 +29,19 @@ func (b *buffer) add(batch *vector.Batch) error {
 		b.rows.Cols = make([]*vector.Vector, len(batch.Cols))
 	}
 	for i, v := range batch.Cols {
-		if v != nil {
-			b.rows.Cols[i] = appended(b.rows.Cols[i], v)
-			if len(b.rows.Cols[i].Bytes) > maxBuffered {
+		if v == nil {
+			continue
+		}
+		if size := unpackedSize(v); size > chargedFirst {
+			if err := b.meter.Set(b.rows.Size() + size); err != nil {
+				return err
+			}
+			if held := b.rows.Cols[i]; size > maxBuffered || held != nil && len(held.Bytes)+size > maxBuffered {
 				return errTooMany
 			}
+		}
+		if b.rows.Cols[i] = appended(b.rows.Cols[i], v); len(b.rows.Cols[i].Bytes) > maxBuffered {
+			return errTooMany
 		}
 	}
 	if b.rows.Len += batch.Len; b.rows.Len > maxBuffered {
@@ -40,6 +51,14 @@ func (b *buffer) add(batch *vector.Batch) error {
 }
 
 var errTooMany = fault.New(fault.LimitExceeded, "a step of the query holds over 4 billion rows, or a column of over 4 GB")
+
+// unpackedSize is 0 for ids, which mostly stay coded and are short in any case.
+func unpackedSize(v *vector.Vector) int {
+	if v.IsIDs() {
+		return 0
+	}
+	return v.FlatSize(0, v.Len)
+}
 
 func appended(held, v *vector.Vector) *vector.Vector {
 	switch {

@@ -3,6 +3,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,10 +20,17 @@ import (
 
 // Env is what a plan runs against.
 type Env struct {
-	// Segments gives a cube's segments in the query's snapshot.
-	Segments   func(*model.Cube) []*cuboid.Segment
+	// View gives a cube's events in the query's snapshot.
+	View       func(*model.Cube) View
 	Account    *memory.Account
 	DetailOnly bool
+}
+
+// View is a cube's events at one moment.
+type View interface {
+	Segments() []*cuboid.Segment
+	// LookUp is cuboid.Query.LookUp.
+	LookUp(column int, values *vector.Vector) []uint32
 }
 
 // sink takes a batch that lives, like the arena's loans, until it returns. Calls
@@ -73,6 +81,11 @@ func (x *Execution) Run(ctx context.Context, emit func(*vector.Batch) error) err
 	var mu sync.Mutex
 	return x.run(ctx, x.query.Root, func(_ int, batch *vector.Batch, _ *vector.Arena) error {
 		out := picked(batch, x.query.Outputs)
+		for i, column := range out.Cols {
+			if column.IsIDs() { // one by one, each id would wait for memory
+				out.Cols[i] = column.Flatten(nil)
+			}
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		return emit(out)
@@ -81,6 +94,27 @@ func (x *Execution) Run(ctx context.Context, emit func(*vector.Batch) error) err
 
 // run hands emit a node's rows, in batches that are not empty.
 func (x *Execution) run(ctx context.Context, node plan.Node, emit sink) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	return x.operate(ctx, node, func(worker int, batch *vector.Batch, arena *vector.Arena) error {
+		const bytesPerColumn = 8
+		return x.holding(ctx, arena.Uncounted()+bytesPerColumn*len(batch.Cols), func() error { return emit(worker, batch, arena) })
+	})
+}
+
+// holding charges for a batch while the operators above work on it. Each of them
+// may make another, so in a deep plan they add up.
+func (x *Execution) holding(ctx context.Context, bytes int, work func() error) error {
+	meter := memory.Meter{Account: x.env.Account}
+	defer meter.Release()
+	if err := cmp.Or(meter.Set(bytes), ctx.Err()); err != nil {
+		return err
+	}
+	return work()
+}
+
+func (x *Execution) operate(ctx context.Context, node plan.Node, emit sink) error {
 	switch n := node.(type) {
 	case *plan.Scan:
 		return x.scan(ctx, n, emit)
@@ -162,11 +196,11 @@ type Stats struct {
 func (x *Execution) Stats() Stats {
 	stats := Stats{Cuboids: []string{}}
 	for node, scan := range x.scans {
+		cells, detailRows := scan.Read()
+		stats.Cells, stats.DetailRows = stats.Cells+cells, stats.DetailRows+detailRows
 		for _, use := range scan.Uses() {
-			if use.Shape == nil {
-				stats.DetailRows += use.Rows
-			} else {
-				stats.Cells, stats.Cuboids = stats.Cells+use.Rows, append(stats.Cuboids, node.Cube.ShapeName(*use.Shape))
+			if use.Shape != nil {
+				stats.Cuboids = append(stats.Cuboids, node.Cube.ShapeName(*use.Shape))
 			}
 		}
 	}

@@ -12,6 +12,9 @@ import (
 
 // prepareScans plans each scan, with the aggregate above it if there is one.
 func (x *Execution) prepareScans(ctx context.Context, node plan.Node) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
 		query := cuboid.Query{Filter: n.InCube(n.Filter), Columns: []int{}}
@@ -33,8 +36,9 @@ func (x *Execution) prepareScans(ctx context.Context, node plan.Node) error {
 }
 
 func (x *Execution) prepareScan(ctx context.Context, n *plan.Scan, query cuboid.Query) (err error) {
-	query.DetailOnly = x.env.DetailOnly
-	x.scans[n], err = cuboid.Plan(ctx, n.Cube, query, x.env.Segments(n.Cube))
+	view := x.env.View(n.Cube)
+	query.DetailOnly, query.LookUp = x.env.DetailOnly, view.LookUp
+	x.scans[n], err = cuboid.Plan(ctx, n.Cube, query, view.Segments())
 	return err
 }
 

@@ -43,7 +43,11 @@ func (x *Execution) compute(ctx context.Context, input plan.Node, cols, exprs []
 		if err != nil {
 			return err
 		}
-		return emit(worker, x.batch(batch.Len, cols, values), arena)
+		made := 0
+		for i, e := range exprs {
+			made += e.Made(values[i])
+		}
+		return x.holding(ctx, made, func() error { return emit(worker, x.batch(batch.Len, cols, values), arena) })
 	})
 }
 

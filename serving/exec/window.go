@@ -172,7 +172,7 @@ func (p *pane) load(ctx context.Context, input *vector.Batch, keys []*vector.Vec
 		keyed, sorted := (&vector.Batch{Cols: keys}).Take(order, nil), radix.Sequence(len(order))
 		by := newSorter(p.orderBy, keyed.Cols)
 		for from, to := range p.partitions.all {
-			if err := by.sort(ctx, sorted[from:to], int(to-from)); err != nil {
+			if err := by.Sort(ctx, sorted[from:to], int(to-from)); err != nil {
 				return err
 			}
 		}

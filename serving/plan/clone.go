@@ -64,6 +64,12 @@ func (q *Query) cloneWith(original Node, renaming Renaming) Node {
 	}
 	renaming.applyTo(n.defined())
 	renaming.applyTo(n.Exprs())
+	q.copied += nodeTerms
+	for _, e := range n.Exprs() {
+		if *e != nil {
+			q.copied += (*e).Size()
+		}
+	}
 	return n
 }
 

@@ -8,10 +8,19 @@ import (
 	"livecube/internal/fault"
 )
 
+// maxJoins keeps short the steps that take quadratic time in a chain of joins.
+const maxJoins = 500
+
 // Correlate returns a join whose right side may use the columns of its left,
 // as a plan in which it does not. It tries the cheap way, moving the conditions
 // that use them into the join, and else the general one of unnest.go.
 func (q *Query) Correlate(j *Join) (Node, error) {
+	if q.joins++; q.joins > maxJoins {
+		return nil, fault.New(fault.TooComplex, "the query has over %d joins and subqueries", maxJoins)
+	}
+	if err := q.Check(); err != nil {
+		return nil, err
+	}
 	outer := produced(j.Left)
 	if !Free(j.Right).Meets(outer) {
 		return j, nil

@@ -47,11 +47,23 @@ func (j *Join) Inputs() []*Node { return []*Node{&j.Left, &j.Right} }
 func (j *Join) Exprs() []**expr.Expr { return []**expr.Expr{&j.Cond} }
 
 // Outputs implements Node.
-func (j *Join) Outputs() []*expr.Expr {
-	if j.Kind.Pairs() {
-		return slices.Concat(j.Left.Outputs(), j.Right.Outputs())
+func (j *Join) Outputs() []*expr.Expr { return appendOutputs(nil, j) }
+
+// appendOutputs takes linear time however long a chain of joins is.
+func appendOutputs(cols []*expr.Expr, node Node) []*expr.Expr {
+	switch n := node.(type) {
+	case *Filter:
+		return appendOutputs(cols, n.Input)
+	case *Join:
+		if cols = appendOutputs(cols, n.Left); n.Kind.Pairs() {
+			return appendOutputs(cols, n.Right)
+		}
+		if n.Kind == Mark {
+			return append(cols, n.Marked)
+		}
+		return cols
 	}
-	return plus(j.Left.Outputs(), j.defined())
+	return append(cols, node.Outputs()...)
 }
 
 func (j *Join) String() string {

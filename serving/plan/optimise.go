@@ -107,6 +107,9 @@ func (o *optimiser) optimise(root *Node, outputs []*expr.Expr) {
 		}
 	}
 	pruneAll := func() {
+		if o.ctx.Err() != nil { // the plan will not run
+			return
+		}
 		prune(*root, Used(outputs...))
 		for _, c := range Commons(*root) {
 			prune(c.Root, Used(c.Cols...))
@@ -131,13 +134,15 @@ func (o *optimiser) optimise(root *Node, outputs []*expr.Expr) {
 // leaves a correct plan.
 const maxRewrites = 3000
 
+func (o *optimiser) spent() bool { return len(o.applied) >= maxRewrites || o.Check() != nil }
+
 // simplify applies rules from the leaves up until none applies.
 func (o *optimiser) simplify(slot *Node, rules []rule) {
-	for len(o.applied) < maxRewrites && o.CheckSize() == nil {
+	for !o.spent() {
 		for _, input := range (*slot).Inputs() {
 			o.simplify(input, rules)
 		}
-		if !slices.ContainsFunc(rules, func(r rule) bool { return o.try(r, slot) }) {
+		if o.spent() || !slices.ContainsFunc(rules, func(r rule) bool { return o.try(r, slot) }) {
 			return
 		}
 	}

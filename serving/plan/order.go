@@ -107,6 +107,8 @@ func joined(left, right float64, keyed, conditional bool) float64 {
 // maxOrdered bounds the inputs of a join tree that is worth cubic time to order.
 const maxOrdered = 24
 
+func isSmall(e *expr.Expr) bool { return e == nil || e.Size() <= maxInlined }
+
 // orderJoins rebuilds each tree of inner joins by joining, again and again, the
 // two inputs that give the fewest rows. So inputs with no condition between
 // them come last.
@@ -123,7 +125,7 @@ func (o *optimiser) orderJoins(slot *Node) {
 			inputs = append(inputs, n)
 		}
 	}
-	if collect(*slot); len(inputs) > 2 && len(inputs) <= maxOrdered {
+	if collect(*slot); len(inputs) > 2 && len(inputs) <= maxOrdered && isSmall(expr.And(conds...)) && !o.spent() {
 		*slot = greedyJoins(inputs, conds)
 		o.applied = append(o.applied, "order joins")
 	}
@@ -148,10 +150,11 @@ func greedyJoins(nodes []Node, conds []*expr.Expr) Node {
 		var best input
 		var first, second int
 		var rest []*expr.Expr
+		all := expr.And(conds...)
 		for i, a := range inputs {
 			for j, b := range inputs[i+1:] {
 				columns := a.columns.Plus(b.columns)
-				own, others := split(expr.And(conds...), columns)
+				own, others := split(all, columns)
 				keyed := slices.ContainsFunc(own, func(e *expr.Expr) bool {
 					_, ok := equality(e, a.columns, b.columns)
 					return ok

@@ -33,7 +33,7 @@ func (o *optimiser) resolveSubqueries(slot *Node) {
 		o.resolveSubqueries(input)
 	}
 	j, ok := (*slot).(*Join)
-	if !ok || j.Cond != nil || j.Kind != Single && j.Kind != Mark || len(o.applied) >= maxRewrites {
+	if !ok || j.Cond != nil || j.Kind != Single && j.Kind != Mark || o.spent() {
 		return
 	}
 	source, cols := j.Right, j.Right.Outputs()

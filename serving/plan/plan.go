@@ -5,6 +5,9 @@
 package plan
 
 import (
+	"context"
+	"strings"
+
 	"livecube/cubing/expr"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
@@ -19,23 +22,47 @@ type Query struct {
 	// Width is the number of columns made so far.
 	Width int
 
-	optimiser *optimiser
+	// ctx ends the binding and the optimising.
+	ctx context.Context
+	// joins and copied count toward maxJoins and maxCopied.
+	joins, copied int
+	optimiser     *optimiser
 }
+
+// NewQuery returns a query with no plan yet, on which work stops when ctx ends.
+func NewQuery(ctx context.Context) *Query { return &Query{ctx: ctx} }
 
 // MaxWidth bounds a query's columns, of which each table that it names and each
 // expression that it selects makes more. A batch has a place for every one.
 const MaxWidth = 40_000
 
-// CheckSize refuses a query that has grown past MaxWidth.
-func (q *Query) CheckSize() error {
-	if q.Width > MaxWidth {
+// maxCopied bounds the terms in the copies of plans that subqueries, WITH and
+// grouping sets need, which nesting makes exponential. A node counts for nodeTerms.
+const (
+	maxCopied = 1 << 20
+	nodeTerms = 16
+)
+
+// Check refuses a query that has grown too large, or run out of time.
+func (q *Query) Check() error {
+	switch {
+	case q.Width > MaxWidth:
 		return fault.New(fault.TooComplex, "the query is too complex: its tables and subqueries have over %d columns in all", MaxWidth)
+	case q.copied > maxCopied:
+		return fault.New(fault.TooComplex, "the query is too complex: its subqueries and grouping sets expand to over %d terms", maxCopied)
 	}
-	return nil
+	return q.ctx.Err()
 }
+
+// maxName cuts a column's name, which may be the text of an expression of other
+// such columns.
+const maxName = 200
 
 // NewColumn makes a column. The name is for EXPLAIN.
 func (q *Query) NewColumn(name string, t vector.Type) *expr.Expr {
+	if len(name) > maxName {
+		name = strings.ToValidUTF8(name[:maxName], "") + "..."
+	}
 	q.Width++
 	return expr.Column(q.Width-1, name, t)
 }

@@ -82,9 +82,11 @@ func repeatable(root Node) bool {
 // Commons lists the Common plans under a node, each after those that it reads.
 func Commons(root Node) []*Common {
 	var all []*Common
+	seen := map[*Common]bool{}
 	var visit func(Node)
 	visit = func(n Node) {
-		if shared, ok := n.(*Shared); ok && !slices.Contains(all, shared.Common) {
+		if shared, ok := n.(*Shared); ok && !seen[shared.Common] {
+			seen[shared.Common] = true
 			Walk(shared.Common.Root, visit)
 			all = append(all, shared.Common)
 		}
@@ -130,7 +132,7 @@ func (o *optimiser) inlineCommons(root *Node) {
 	for _, slot := range all {
 		replaceAll(slot, func(n Node) Node {
 			shared, ok := n.(*Shared)
-			if !ok || o.Width > roomToInline || readers[shared.Common] > 1 && !repeatable(shared.Common.Root) {
+			if !ok || o.Width > roomToInline || o.copied > maxCopied/8 || readers[shared.Common] > 1 && !repeatable(shared.Common.Root) {
 				return nil
 			}
 			o.applied = append(o.applied, "inline common plan")
@@ -157,7 +159,7 @@ func (o *optimiser) shareEqualPlans(root *Node) {
 		names[n.String()]++
 	}
 	for _, n := range holders {
-		if names[n.String()] > 1 {
+		if o.Check() == nil && names[n.String()] > 1 {
 			signatures[n] = signature(n)
 			counts[signatures[n]]++
 		}

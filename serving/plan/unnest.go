@@ -57,7 +57,7 @@ func (u unnester) use(domain []*expr.Expr, exprs []**expr.Expr) {
 
 // push returns n's rows for every value of the domain, and the columns that say which.
 func (u unnester) push(n Node) (Node, []*expr.Expr, error) {
-	if err := u.CheckSize(); err != nil {
+	if err := u.Check(); err != nil {
 		return nil, nil, err
 	}
 	if !Free(n).Meets(Used(u.outer...)) {

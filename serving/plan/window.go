@@ -106,7 +106,7 @@ func (w *Window) Inputs() []*Node { return []*Node{&w.Input} }
 func (w *Window) Exprs() []**expr.Expr {
 	exprs := append(pointers(w.PartitionBy), sortExprs(w.OrderBy)...)
 	for i := range w.Funcs {
-		exprs = slices.Concat(exprs, pointers(w.Funcs[i].Args), w.Funcs[i].Aggregate.Exprs())
+		exprs = append(append(exprs, pointers(w.Funcs[i].Args)...), w.Funcs[i].Aggregate.Exprs()...)
 	}
 	return exprs
 }

@@ -59,7 +59,7 @@ func (b *binder) newBlock(node plan.Node, names *scope) *block {
 
 // in returns the binder of the expressions in a clause.
 func (k *block) in(c clause) *expr.Binder {
-	b := k.base
+	b := k.base.Fork()
 	b.Column = func(path []string, location int32) (*expr.Expr, error) {
 		value, err := k.scope.resolve(path)
 		if err != nil {
@@ -71,7 +71,7 @@ func (k *block) in(c clause) *expr.Binder {
 		return value, nil
 	}
 	b.Special = func(node *ast.Node) (*expr.Expr, error) { return k.special(node, c) }
-	return &b
+	return b
 }
 
 func (k *block) mention(value *expr.Expr, m mention) {
@@ -84,6 +84,9 @@ func (k *block) mention(value *expr.Expr, m mention) {
 
 // special binds the parts of an expression that are more than a function of one row.
 func (k *block) special(node *ast.Node, c clause) (*expr.Expr, error) {
+	if err := k.query.Check(); err != nil {
+		return nil, err
+	}
 	if link := node.GetSubLink(); link != nil {
 		return k.subquery(link, c)
 	}
@@ -119,6 +122,9 @@ func (k *block) aggregate(node *ast.FuncCall, c clause) (*expr.Expr, error) {
 			return nil, unsupported("an aggregate of only an outer query's columns").At(k.base.Position(node.Location))
 		}
 		same := slices.IndexFunc(k.aggs, func(agg plan.AggDef) bool { return agg.Equal(part) })
+		if same < 0 && len(k.aggs) == maxAggregates {
+			return nil, fault.New(fault.LimitExceeded, "a SELECT can have at most %d aggregates", maxAggregates)
+		}
 		if same < 0 {
 			same, k.aggs = len(k.aggs), append(k.aggs, plan.AggDef{Col: k.query.NewColumn(part.String(), part.Type()), Aggregate: part})
 		}

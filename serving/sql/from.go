@@ -72,7 +72,7 @@ func (b *binder) fromItem(item *ast.Node, outer, lateral *scope) (source, error)
 	for i := range table.columns {
 		table.columns[i].untyped = nil
 	}
-	return source{rel.node, &scope{outer: outer, tables: []namedTable{table}, columns: table.columns}}, b.query.CheckSize()
+	return source{rel.node, &scope{outer: outer, tables: []namedTable{table}, columns: table.columns}}, b.query.Check()
 }
 
 // renamed gives the first columns the names in an alias.

@@ -30,7 +30,7 @@ func (k *block) group(stmt *ast.SelectStmt, targets []column, later []**expr.Exp
 		if err != nil {
 			return nil, err
 		}
-		return k.define(&node.Keys, key), nil
+		return k.define(&node.Keys, key), checkLength(len(node.Keys))
 	})
 	if err != nil {
 		return err

@@ -166,7 +166,7 @@ func (g groups) aggregate(all *plan.Aggregate, sets []plan.Set) (plan.Node, erro
 			from = append(from, mask)
 		}
 		union.Add(branch, from...)
-		if err := g.query.CheckSize(); err != nil {
+		if err := g.query.Check(); err != nil {
 			return nil, err
 		}
 	}

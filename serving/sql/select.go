@@ -14,6 +14,17 @@ import (
 // maxTargets is PostgreSQL's limit on a select list.
 const maxTargets = 1664
 
+// maxAggregates leaves room for an average, which is two, in every target.
+const maxAggregates = 2 * maxTargets
+
+// checkLength holds a list of keys to the same limit as targets, as PostgreSQL does.
+func checkLength(n int) error {
+	if n > maxTargets {
+		return fault.New(fault.LimitExceeded, "target lists can have at most %d entries", maxTargets)
+	}
+	return nil
+}
+
 // maxDepth bounds queries inside queries, the branches of set operations included.
 const maxDepth = 1000
 
@@ -26,7 +37,7 @@ func (b *binder) selectStmt(stmt *ast.SelectStmt, outer *scope) (_ relation, err
 	case b.depth > maxDepth:
 		return relation{}, fault.New(fault.TooComplex, "queries are nested more than %d deep", maxDepth)
 	}
-	if err := b.query.CheckSize(); err != nil {
+	if err := b.query.Check(); err != nil {
 		return relation{}, err
 	}
 	if outer, err = b.with(stmt.WithClause, outer); err != nil {
@@ -83,6 +94,9 @@ func (k *block) filter(cond *expr.Expr) error {
 
 // finish does all that comes after WHERE.
 func (k *block) finish(stmt *ast.SelectStmt, targets []column) (relation, error) {
+	if err := checkLength(max(len(stmt.SortClause), len(stmt.DistinctClause))); err != nil {
+		return relation{}, err
+	}
 	order, err := k.orderBy(stmt.SortClause, targets)
 	if err != nil {
 		return relation{}, err
@@ -116,7 +130,12 @@ func (k *block) finish(stmt *ast.SelectStmt, targets []column) (relation, error)
 	}
 	project := &plan.Project{Input: k.node}
 	for i := range targets {
-		targets[i].value = k.define(&project.Defs, targets[i].value)
+		value, before := targets[i].value, len(project.Defs)
+		if targets[i].value = k.define(&project.Defs, value); len(project.Defs) == before {
+			// Equal outputs are still two columns, of which a grouping set may have one.
+			targets[i].value = k.query.Like(value)[0]
+			project.Defs = append(project.Defs, plan.Def{Col: targets[i].value, Expr: value})
+		}
 	}
 	return relation{node: project, columns: targets}, nil
 }
@@ -169,8 +188,8 @@ func (k *block) targets(list []*ast.Node) ([]column, error) {
 				targets[len(targets)-1].untyped = value
 			}
 		}
-		if len(targets) > maxTargets {
-			return nil, fault.New(fault.LimitExceeded, "target lists can have at most %d entries", maxTargets)
+		if err := checkLength(len(targets)); err != nil {
+			return nil, err
 		}
 	}
 	return targets, nil

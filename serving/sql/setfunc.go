@@ -105,7 +105,7 @@ func constantZone(name *expr.Expr) (*calendar.Zone, error) {
 	if name.Op != expr.OpConst || name.Type.Kind != vector.Text || name.Value.IsNull(0) {
 		return nil, unsupported("generate_series with a time zone that is not a constant name")
 	}
-	return calendar.LoadZone(name.Value.Str(0))
+	return calendar.ResolveZone(name.Value.Str(0))
 }
 
 // subscripts counts between an array's bounds, which are NULL in a dimension that it lacks.

@@ -3,6 +3,8 @@
 package sql
 
 import (
+	"context"
+
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"livecube/cubing/calendar"
@@ -35,7 +37,7 @@ type Statement struct {
 }
 
 // Bind parses and binds one statement.
-func Bind(text string, session Session) (*Statement, error) {
+func Bind(ctx context.Context, text string, session Session) (*Statement, error) {
 	parsed, err := expr.ParseSQL(text)
 	if err != nil {
 		return nil, err
@@ -47,7 +49,7 @@ func Bind(text string, session Session) (*Statement, error) {
 	default:
 		return nil, fault.New(fault.Syntax, "a request takes one statement, and this has %d", len(parsed.Stmts))
 	}
-	statement, node := &Statement{Query: new(plan.Query)}, parsed.Stmts[0].Stmt
+	statement, node := &Statement{Query: plan.NewQuery(ctx)}, parsed.Stmts[0].Stmt
 	if explain := node.GetExplainStmt(); explain != nil {
 		if err := statement.readOptions(explain); err != nil {
 			return nil, err

@@ -29,6 +29,9 @@ type window struct {
 	framed bool
 }
 
+// maxWindows bounds a chain of sorts, each of which holds all the rows.
+const maxWindows = 200
+
 const windowingError fault.Code = "42P20"
 
 var (
@@ -124,6 +127,9 @@ func isWindowCall(call *ast.FuncCall) bool {
 // windowCall binds a call of a window function.
 func (k *block) windowCall(call *ast.FuncCall, c clause) (*expr.Expr, error) {
 	value, err := k.bindWindowCall(call, c)
+	if err == nil && len(k.windows.used) > maxWindows {
+		err = fault.New(fault.LimitExceeded, "a SELECT can have at most %d different windows", maxWindows)
+	}
 	if err != nil {
 		return nil, fault.From(err).At(k.base.Position(call.Location))
 	}
@@ -257,7 +263,7 @@ func (k *block) windowColumn(w window, def plan.WindowDef, t vector.Type) *expr.
 	}
 	node, text := k.windows.used[i], def.String()
 	for _, other := range node.Funcs {
-		if other.Col.Name == text && (def.Aggregate.Func == nil || other.Aggregate.Equal(def.Aggregate)) && slices.EqualFunc(other.Args, def.Args, expr.Equal) {
+		if other.String() == text && (def.Aggregate.Func == nil || other.Aggregate.Equal(def.Aggregate)) && slices.EqualFunc(other.Args, def.Args, expr.Equal) {
 			return other.Col
 		}
 	}

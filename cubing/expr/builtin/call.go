@@ -32,6 +32,9 @@ const (
 var ErrAllowance = fault.New(fault.LimitExceeded,
 	"expression makes or searches too much data: the limit is %d MiB, plus %d bytes a row", baseAllowance>>20, rowAllowance)
 
+// Keep gives up all but n of the base allowance.
+func (env *Env) Keep(n int) { env.Spent = baseAllowance - n }
+
 // Affords reports whether the allowance has n left.
 func (env *Env) Affords(n int) bool {
 	return env.Spent+n <= min(baseAllowance+rowAllowance*env.Rows, maxAllowance)
@@ -70,7 +73,7 @@ func (in *Instance) Apply(args []*vector.Vector, rows int, env *Env) (*vector.Ve
 			if arg.IsConst() && arg.IsNull(0) {
 				return vector.Const(vector.Null(in.Type), rows), nil
 			}
-			c.addNulls(Nulls(arg, c.Arena))
+			c.addNulls(arg.NullRows(c.Arena))
 		}
 	}
 	var out *vector.Vector
@@ -121,19 +124,6 @@ func (in *Instance) runBySettings(c *call) *vector.Vector {
 		}
 	}
 	return Merge(in.Type, c.rows, parts, c.Arena)
-}
-
-// Nulls returns which rows of v, in any form, are NULL, or nil if none can be.
-func Nulls(v *vector.Vector, arena *vector.Arena) []bool {
-	switch {
-	case v.IsFlat():
-		return v.Nulls
-	case v.Dict.Nulls == nil || v.IsConst() && !v.Dict.Nulls[0]:
-		return nil
-	case v.IsConst():
-		return fill(arena.Bools(v.Len), true)
-	}
-	return vector.Gather(arena.Bools(v.Len), v.Dict.Nulls, v.Codes)
 }
 
 func fill[T any](dst []T, x T) []T {

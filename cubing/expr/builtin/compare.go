@@ -171,7 +171,7 @@ func defineExtreme(name string, side int) {
 
 func nullTest(ifNull int64) kernel {
 	return func(c *call) *vector.Vector {
-		nulls := Nulls(c.args[0], c.Arena)
+		nulls := c.args[0].NullRows(c.Arena)
 		if nulls == nil {
 			return vector.Const(vector.OfInts(c.result, 1-ifNull), c.rows)
 		}

@@ -108,7 +108,7 @@ func (f *Func) strictIn(args ...int) *Func {
 	run := f.run
 	f.run = func(c *call) *vector.Vector {
 		for _, arg := range args {
-			c.addNulls(Nulls(c.args[arg], c.Arena))
+			c.addNulls(c.args[arg].NullRows(c.Arena))
 		}
 		return run(c)
 	}

@@ -73,7 +73,7 @@ func mergeFixed(out *vector.Vector, parts []Part, arena *vector.Arena) *vector.V
 		out.Ints = arena.Ints(out.Len)
 	}
 	for _, p := range parts {
-		if nulls := Nulls(p.Values, arena); nulls != nil {
+		if nulls := p.Values.NullRows(arena); nulls != nil {
 			if out.Nulls == nil {
 				out.Nulls = fill(arena.Bools(out.Len), false)
 			}
