@@ -6,6 +6,8 @@ export CGO_ENABLED := 0
 
 # The folder with wikiticker.jsonl.gz, for `interop`.
 DATA ?= ../shared/data
+# An analyst's questions, for `interop` and `bench`.
+QUESTIONS ?= ../shared/questions.sql
 # The size of `bench`, which of its parts to run, and whether to reuse the peers' last figures.
 EVENTS ?= 10000000
 PARTS ?=
@@ -17,7 +19,7 @@ VENV := $(CURDIR)/.tools/venv/bin
 # The packages that have tests which need outside programs.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build interop' ./*/)))
 
-.PHONY: build install demo test fuzz lint interop bench
+.PHONY: build install demo test fuzz lint interop bench bench-clicks bench-questions
 
 build:
 	go build -o bin/livecube ./cmd/livecube
@@ -43,8 +45,14 @@ lint:
 interop: build
 	@scripts/install python kafka
 	scripts/with-postgres go test -count=1 -tags interop $(INTEROP_PACKAGES)
-	cd loadtest && "$(VENV)/pytest" --data="$(abspath $(DATA))"
+	cd loadtest && ../scripts/with-postgres "$(VENV)/pytest" --data="$(abspath $(DATA))" --questions="$(abspath $(QUESTIONS))"
 
-bench: build
+bench: bench-clicks bench-questions
+
+bench-questions: build
+	@scripts/install python
+	cd loadtest && "$(VENV)/python" -m peers.bench.on_questions --events $(EVENTS) --questions "$(abspath $(QUESTIONS))"
+
+bench-clicks: build
 	@scripts/install python kafka
 	cd loadtest && "$(VENV)/python" -m peers.bench --events $(EVENTS) $(if $(REUSE_PEERS),--reuse-peers) $(PARTS)

@@ -51,8 +51,8 @@ class Report:
         if self.own.queries_per_second:
             rates = [self.own.queries_per_second, *(peer.queries_per_second for peer in peers[:2])]
             rows.append([f"Small queries a second, {CLIENTS} clients", *rates, ""])
-        table = _table(["", "livecube", "ClickHouse, text ids", "ClickHouse, integer ids", "DuckDB, no cuboids"], rows)
-        return f"{table}\n\nThe peers read a JSON file. The Kafka topic is compressed with {CODEC}."
+        figures = table(["", "livecube", "ClickHouse, text ids", "ClickHouse, integer ids", "DuckDB, no cuboids"], rows)
+        return f"{figures}\n\nThe peers read a JSON file. The Kafka topic is compressed with {CODEC}."
 
     def _clickhouse_speedups(self) -> dict[str, float]:
         return {
@@ -73,14 +73,14 @@ class Report:
 
     def _covered(self) -> str:
         peers = (self.peers.text_ids, self.peers.integer_ids, self.peers.duckdb)
-        at_rest = _table(
+        at_rest = table(
             ["Covered by cuboids, ms", "livecube", "ClickHouse, text", "integer", "DuckDB", "× faster than ClickHouse"],
             [
                 [name, self.own.at_rest[name].best_ms, *(peer.query_ms[name] for peer in peers), speedup]
                 for name, speedup in self._clickhouse_speedups().items()
             ],
         )
-        live = _table(
+        live = table(
             [f"At {LIVE_RATE:,} events/s, ms", "best", "median", "median at rest", "× slower, best against best"],
             [
                 [name, self.own.live[name].best_ms, self.own.live[name].median_ms, self.own.at_rest[name].median_ms, by]
@@ -90,7 +90,7 @@ class Report:
         return f"{at_rest}\n\n{live}".strip()
 
     def _uncovered(self) -> str:
-        return _table(
+        return table(
             ["Covered by no cuboid, ms", "livecube", "DuckDB", "× faster"],
             [
                 [name, self.own.at_rest[name].best_ms, self.peers.duckdb.query_ms[name], speedup]
@@ -103,7 +103,7 @@ class Report:
             "Beside the timed queries": self.own.live_load,
             f"Beside {FRESHNESS_CLIENTS} clients that pause {FRESHNESS_PAUSE}": self.own.freshness_load,
         }
-        return _table(
+        return table(
             ["Freshness, ms", "p50", "p90", "p99", "max", "p99 of the probe", "events/s"],
             [
                 [
@@ -118,7 +118,7 @@ class Report:
         )
 
     def _targets(self) -> str:
-        return _table(["Target", "measured", "wanted", ""], list(self._target_rows()))
+        return table(["Target", "measured", "wanted", ""], list(self._target_rows()))
 
     def _target_rows(self) -> Iterator[Row]:
         own, text_ids = self.own, self.peers.text_ids
@@ -153,7 +153,7 @@ def _at_most(what: str, measured: float, wanted: float) -> Row:
     return [what, measured, f"≤ {wanted}", "met" if measured <= wanted else "MISSED"]
 
 
-def _table(header: Row, rows: list[Row]) -> str:
+def table(header: Row, rows: list[Row]) -> str:
     if not rows:
         return ""
     cells = [[_cell(cell) for cell in row] for row in [header, *rows]]
