@@ -1,19 +1,21 @@
 """An analyst's questions get PostgreSQL's answers."""
 
 import os
+from pathlib import Path
 
 import duckdb
 import psycopg
 import pytest
 
 from peers.bench.workload import generate
+from peers.livecube import Server
 from peers.questions import COUNTRIES, EVENTS, derive_tables, differences, load_tables, read_questions
 
 # Only these have a time range that cuts through minutes.
 RAGGED = "BETWEEN '2026"
 
 
-def test_questions_get_postgres_answers(pytestconfig, server, tmp_path):
+def test_questions_get_postgres_answers(pytestconfig: pytest.Config, server: Server, tmp_path: Path) -> None:
     path, url = pytestconfig.getoption("questions"), os.environ.get("LIVECUBE_TEST_POSTGRES")
     if not path.exists() or not url:
         pytest.skip(f"needs {path} (`make interop QUESTIONS=...`) and scripts/with-postgres")
