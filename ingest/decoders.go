@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"sync"
 
 	"livecube/cubing/model"
@@ -11,23 +12,30 @@ import (
 
 // Decoders decodes the records of one cube on any number of goroutines.
 type Decoders struct {
-	format string
-	cube   *model.Cube
+	create func() (format.Decoder, error)
 	idle   sync.Pool // of format.Decoder, whose buffers are thus freed when input pauses
 }
 
 // NewDecoders returns the decoders of a format that format.NewDecoder knows.
 func NewDecoders(formatName string, cube *model.Cube) *Decoders {
-	return &Decoders{format: formatName, cube: cube}
+	return DecodersOf(func() (format.Decoder, error) { return format.NewDecoder(formatName, cube) })
 }
+
+// DecodersOf returns the decoders that create makes.
+func DecodersOf(create func() (format.Decoder, error)) *Decoders { return &Decoders{create: create} }
 
 // Decode passes the rows and the rejects of the records to use. Both are valid
 // only during that call.
-func (d *Decoders) Decode(records []format.Record, use func(*vector.Batch, []segments.Reject) error) error {
+func (d *Decoders) Decode(ctx context.Context, records []format.Record, use func(*vector.Batch, []segments.Reject) error) error {
 	decoder, ok := d.idle.Get().(format.Decoder)
 	if !ok {
 		var err error
-		if decoder, err = format.NewDecoder(d.format, d.cube); err != nil {
+		if decoder, err = d.create(); err != nil {
+			return err
+		}
+	}
+	if preparer, ok := decoder.(format.Preparer); ok {
+		if err := preparer.Prepare(ctx, records); err != nil {
 			return err
 		}
 	}

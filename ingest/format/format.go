@@ -3,6 +3,8 @@
 package format
 
 import (
+	"context"
+
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
@@ -47,11 +49,21 @@ type Decoder interface {
 	Decode(records []Record) (*vector.Batch, []Reject)
 }
 
+// Preparer is a Decoder that must look things up before it can decode.
+type Preparer interface {
+	// Prepare comes before each Decode, with the same records. Its error is no
+	// record's fault, so the caller may try again.
+	Prepare(ctx context.Context, records []Record) error
+}
+
 // JSON names the format of records that are each one JSON object.
 const JSON = "json"
 
 // NewDecoder returns a decoder of the named format, where "" means JSON.
 func NewDecoder(name string, cube *model.Cube) (Decoder, error) {
+	if name == CSV {
+		return newCSVRecordDecoder(cube)
+	}
 	if name != JSON && name != "" {
 		return nil, fault.New(fault.NotSupported, "the format %q is not supported yet", name)
 	}

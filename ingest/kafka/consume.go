@@ -108,7 +108,7 @@ func (s *Source) admitRecords(t *topic, fetched *kgo.FetchPartition) (r run, ok 
 
 func (s *Source) encode(ctx context.Context, decoders *ingest.Decoders, t *task) error {
 	defer t.recycle()
-	return decoders.Decode(t.gather(), func(rows *vector.Batch, rejects []segments.Reject) error {
+	return decoders.Decode(ctx, t.gather(), func(rows *vector.Batch, rejects []segments.Reject) error {
 		t.countLosses(rejects)
 		return s.insist(ctx, func() (err error) {
 			t.chunk, err = s.table.Encode(ctx, rows, rejects)

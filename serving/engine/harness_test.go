@@ -59,7 +59,7 @@ func (h *harness) stream(name string, partition int32, records ...string) {
 	for i, record := range records {
 		batch[i] = format.Record{Value: []byte(record), Partition: partition, Offset: from + int64(i)}
 	}
-	h.must(ingest.NewDecoders(format.JSON, table.Cube()).Decode(batch, func(rows *vector.Batch, rejects []segments.Reject) error {
+	h.must(ingest.NewDecoders(format.JSON, table.Cube()).Decode(context.Background(), batch, func(rows *vector.Batch, rejects []segments.Reject) error {
 		chunk, err := table.Encode(context.Background(), rows, rejects)
 		if err != nil {
 			return err
