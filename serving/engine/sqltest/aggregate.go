@@ -48,11 +48,14 @@ func (s scope) aggregate(k kind, over string) string {
 	// With only outer columns, the call would belong to the outer query.
 	rows := s
 	rows.outer = nil
-	suffix := ""
+	suffix, filter := "", rows
+	if s.special != nil { // in a window over groups, FILTER can use only their keys
+		filter.special, filter.depth = nil, 0
+	}
 	if linked, _ := s.link(s.own, s.outer, s.linkOperator()); linked != "" && s.oneIn(10) {
 		suffix = " FILTER (WHERE " + linked + ")"
 	} else if s.oneIn(4) {
-		suffix = " FILTER (WHERE " + rows.condition(0) + ")"
+		suffix = " FILTER (WHERE " + filter.condition(0) + ")"
 	}
 	form = strings.ReplaceAll(form, "<any>", "<"+kinds[s.anyKind()].name+">")
 	before, after, _ := strings.Cut(s.fill(strings.Replace(form, "@", "\x00", 1), k, rows.argument), "\x00")
