@@ -134,6 +134,9 @@ class Report:
             yield _at_least("Other queries: the worst", min(speedups), 0.5)
         if own.freshness_load:
             yield _at_most("Freshness: p99, ms", own.freshness_load["freshness"]["p99_ms"], 100)
+        if rates := [load["events_per_second"] for load in (own.live_load, own.freshness_load) if load]:
+            # Figures under load mean little if the producer fell short.
+            yield _at_least("Load tests: % of the event rate reached", 100 * min(rates) / LIVE_RATE, 98)
         if own.queries_per_second:
             clickhouse = max(text_ids.queries_per_second, self.peers.integer_ids.queries_per_second)
             yield _at_least("Small queries: × as many as ClickHouse", own.queries_per_second / clickhouse, 10)
