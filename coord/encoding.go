@@ -22,18 +22,30 @@ func frame(document any, raw []byte) ([]byte, error) {
 		return nil, err
 	}
 	data := append(append(make([]byte, frameHeader, frameHeader+len(text)+len(raw)), text...), raw...)
-	data[0] = FormatVersion
 	binary.LittleEndian.PutUint32(data[5:], uint32(len(text)))
-	binary.LittleEndian.PutUint32(data[1:], crc32.Checksum(data[5:], castagnoli))
+	sealFrame(data)
 	return data, nil
 }
 
-func unframe(data []byte, document any) (raw []byte, err error) {
+// sealFrame puts the version and the checksum of the rest into the first five bytes.
+func sealFrame(data []byte) {
+	data[0] = FormatVersion
+	binary.LittleEndian.PutUint32(data[1:], crc32.Checksum(data[5:], castagnoli))
+}
+
+func checkFrame(data []byte) error {
 	if len(data) > 0 && data[0] != FormatVersion {
-		return nil, fault.New(fault.Corrupt, "the catalog has format version %d, and this livecube reads version %d", data[0], FormatVersion)
+		return fault.New(fault.Corrupt, "the catalog has format version %d, and this livecube reads version %d", data[0], FormatVersion)
 	}
 	if len(data) < frameHeader || binary.LittleEndian.Uint32(data[1:]) != crc32.Checksum(data[5:], castagnoli) {
-		return nil, fault.New(fault.Corrupt, "the catalog is damaged: a checksum does not match")
+		return fault.New(fault.Corrupt, "the catalog is damaged: a checksum does not match")
+	}
+	return nil
+}
+
+func unframe(data []byte, document any) (raw []byte, err error) {
+	if err := checkFrame(data); err != nil {
+		return nil, err
 	}
 	end := min(frameHeader+int(binary.LittleEndian.Uint32(data[5:])), len(data))
 	if err := json.Unmarshal(data[frameHeader:end], document); err != nil {

@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"livecube/internal/fault"
 )
@@ -24,7 +25,7 @@ type Raft struct {
 	epoch uint64
 	fsm   *fsm
 	raft  *raft.Raft
-	logs  *raftboltdb.BoltStore
+	logs  *logStore
 }
 
 const (
@@ -39,12 +40,20 @@ const (
 // Open starts a cluster of one voter whose files are in dir, and returns once
 // its log is replayed and the node has a new epoch.
 func Open(ctx context.Context, dir, node string, log *slog.Logger) (*Raft, error) {
-	logs, err := openLog(dir)
+	return open(ctx, vfs.Default, dir, node, log)
+}
+
+func open(ctx context.Context, disk vfs.FS, dir, node string, log *slog.Logger) (*Raft, error) {
+	snapshots, err := openSnapshots(disk, dir)
+	if err != nil {
+		return nil, err
+	}
+	logs, err := openLog(disk, dir, snapshots.index())
 	if err != nil {
 		return nil, err
 	}
 	r := &Raft{node: node, fsm: newFSM(), logs: logs}
-	if err := r.start(dir, log); err != nil {
+	if err := r.start(snapshots, log); err != nil {
 		return nil, errors.Join(fault.New(fault.IO, "starting the catalog in %s: %w", dir, err), logs.Close())
 	}
 	if err := r.join(ctx); err != nil {
@@ -53,18 +62,18 @@ func Open(ctx context.Context, dir, node string, log *slog.Logger) (*Raft, error
 	return r, nil
 }
 
-func (r *Raft) start(dir string, log *slog.Logger) error {
+func (r *Raft) start(snapshots *snapshotStore, log *slog.Logger) (err error) {
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(r.node)
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
 	config.SnapshotThreshold, config.SnapshotInterval, config.TrailingLogs = snapshotEntries, snapshotInterval, trailingEntries
 	config.BatchApplyCh = true
-	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(log.Handler(), slog.LevelError), &hclog.LoggerOptions{Name: "raft", Level: hclog.Error})
+	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(log.Handler(), slog.LevelError), &hclog.LoggerOptions{
+		Name: "raft", Level: hclog.Error,
+		// On a full disk this would come with every election. Problem reports it.
+		Exclude: hclog.ExcludeByPrefix("failed to persist vote").Exclude,
+	})
 
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, config.Logger)
-	if err != nil {
-		return err
-	}
 	address, transport := raft.NewInmemTransport(raft.ServerAddress(r.node))
 	if r.raft, err = raft.NewRaft(config, r.fsm, r.logs, r.logs, snapshots, transport); err != nil {
 		return err
@@ -78,8 +87,12 @@ func (r *Raft) start(dir string, log *slog.Logger) error {
 
 func (r *Raft) join(ctx context.Context) error {
 	for r.raft.State() != raft.Leader {
+		if err := r.Problem(); err != nil {
+			return err
+		}
 		select {
 		case <-r.raft.LeaderCh():
+		case <-time.After(electionTimeout):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -97,6 +110,12 @@ func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 // Catalog returns the present version.
 func (r *Raft) Catalog() *Catalog { return r.fsm.catalog.Load() }
 
+// Epoch counts the node's starts.
+func (r *Raft) Epoch() uint64 { return r.epoch }
+
+// Problem returns why the catalog cannot be written, while it cannot.
+func (r *Raft) Problem() error { return r.logs.problem() }
+
 // Apply makes a command durable and runs it. After fault.Unavailable its
 // outcome is unknown; any other error is a refusal.
 func (r *Raft) Apply(c Command) error {
@@ -107,7 +126,7 @@ func (r *Raft) Apply(c Command) error {
 	}
 	future := r.raft.Apply(data, 0)
 	if err := future.Error(); err != nil {
-		return fault.New(fault.Unavailable, "the catalog cannot be written: %w", err)
+		return fault.New(fault.Unavailable, "the catalog cannot be written: %w", cmp.Or(r.Problem(), err))
 	}
 	refusal, _ := future.Response().(error)
 	return refusal
@@ -117,8 +136,7 @@ func (r *Raft) Apply(c Command) error {
 func (r *Raft) Receipt(table uint64, key string) (Counts, bool) {
 	r.fsm.mu.Lock()
 	defer r.fsm.mu.Unlock()
-	receipt, ok := r.fsm.state.receipts[receiptKey{table, key}]
-	return receipt.Counts, ok && time.Since(receipt.Time) <= ReceiptLife
+	return r.fsm.state.Receipt(table, key, time.Now())
 }
 
 // Retired lists the objects that no version from the present one on uses.

@@ -149,6 +149,12 @@ func (s *State) replace(removed, added []string) error {
 	return nil
 }
 
+// Receipt returns the reply to the upload that had an idempotency key.
+func (s *State) Receipt(table uint64, key string, now time.Time) (Counts, bool) {
+	receipt, ok := s.receipts[receiptKey{table, key}]
+	return receipt.Counts, ok && now.Sub(receipt.Time) <= ReceiptLife
+}
+
 func (s *State) expireReceipts(now time.Time) {
 	for len(s.Receipts) > 0 && now.Sub(s.Receipts[0].Time) > ReceiptLife {
 		delete(s.receipts, receiptKey{s.Receipts[0].Table, s.Receipts[0].Key})
