@@ -10,7 +10,7 @@ import (
 
 func TestFreshnessFollowsEachPartition(t *testing.T) {
 	p := newProbe(&feed.Feed{Partitions: 2}, nil)
-	at := func(ms int64) time.Time { return time.UnixMilli(ms) }
+	at := time.UnixMilli
 	answer := func(ms, wantLacking int64, visible ...int64) {
 		t.Helper()
 		if _, lacking, err := p.saw(visible, at(ms)); err != nil || lacking != wantLacking {

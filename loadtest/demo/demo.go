@@ -87,7 +87,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		err = feedCube(ctx, o, n.URL(), broker.ListenAddrs())
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being stopped is how a demo ends
+		return nil // being stopped is how a demo ends
 	}
 	return err
 }
