@@ -32,7 +32,7 @@ type feed struct {
 
 // RowRecipe aggregates raw rows.
 func RowRecipe(keys []*expr.Expr, aggregates []measure.Aggregate) *Recipe {
-	return newRecipe(keys, aggregates, rowFeed)
+	return newRecipe(keys, aggregates, measure.Aggregate.Branches, rowFeed)
 }
 
 func rowFeed(a measure.Aggregate) feed {
@@ -47,7 +47,13 @@ func cellRecipe(cube *model.Cube, keys []*expr.Expr, aggregates []measure.Aggreg
 	if slices.ContainsFunc(aggregates, func(a measure.Aggregate) bool { return a.Func.NeedsRows }) {
 		return nil
 	}
-	return newRecipe(keys, aggregates, func(branch measure.Aggregate) feed {
+	split := func(a measure.Aggregate) []measure.Aggregate {
+		if Stores(cube, a) {
+			return []measure.Aggregate{a}
+		}
+		return a.Branches()
+	}
+	return newRecipe(keys, aggregates, split, func(branch measure.Aggregate) feed {
 		if state, filter := findState(cube, branch); state != none {
 			return feed{filter: filter, state: len(cube.Columns) + state, weight: none}
 		}
@@ -59,10 +65,12 @@ func cellRecipe(cube *model.Cube, keys []*expr.Expr, aggregates []measure.Aggreg
 	})
 }
 
-func newRecipe(keys []*expr.Expr, aggregates []measure.Aggregate, source func(measure.Aggregate) feed) *Recipe {
+func newRecipe(keys []*expr.Expr, aggregates []measure.Aggregate,
+	split func(measure.Aggregate) []measure.Aggregate, source func(measure.Aggregate) feed,
+) *Recipe {
 	r := &Recipe{keys: keys}
 	for into, aggregate := range aggregates {
-		for _, branch := range aggregate.Branches() {
+		for _, branch := range split(aggregate) {
 			f := source(branch)
 			f.into = into
 			f.columns = slices.DeleteFunc(append(slices.Clone(f.value.Columns()), f.state, f.weight), func(c int) bool { return c == none })
@@ -84,11 +92,13 @@ func findState(cube *model.Cube, want measure.Aggregate) (state int, filter *exp
 		if stored.Func != want.Func && stored.Func != want.Func.Stored {
 			continue
 		}
-		branches := stored.Branches()
-		if len(branches) != 1 || !expr.Equal(branches[0].Arg, want.Arg) || !slices.EqualFunc(stored.More, want.More, expr.Equal) {
+		if branches := stored.Branches(); len(branches) == 1 && !expr.Equal(stored.Arg, want.Arg) {
+			stored.Aggregate = branches[0]
+		}
+		if !expr.Equal(stored.Arg, want.Arg) || !slices.EqualFunc(stored.More, want.More, expr.Equal) {
 			continue
 		}
-		rest, ok := without(expr.Conjuncts(want.Filter), expr.Conjuncts(branches[0].Filter))
+		rest, ok := without(expr.Conjuncts(want.Filter), expr.Conjuncts(stored.Filter))
 		if ok && (state == none || len(rest) < len(left) || len(rest) == len(left) && stored.Func == want.Func) {
 			state, left = i, rest
 		}

@@ -140,7 +140,7 @@ func bind(b *expr.Binder, node *ast.FuncCall) (*Call, error) {
 // maxBranches bounds the conditions that splitting a CASE evaluates again.
 const maxBranches = 8
 
-// Branches splits an aggregate of a CASE into aggregates of its results, each
+// Branches splits an aggregate of a CASE or a COALESCE into aggregates of its results, each
 // filtered to the rows that reach it. Together they feed a's accumulator what a
 // would. Branches that are NULL are left out, as are casts that change no value.
 func (a Aggregate) Branches() []Aggregate {
@@ -156,11 +156,16 @@ func (a Aggregate) Branches() []Aggregate {
 	case a.Arg != nil && a.Arg.Op == expr.OpConst && a.Func == Count:
 		a.Arg = nil
 	}
-	if a.Arg == nil || a.Arg.Op != expr.OpCase || len(a.Arg.Args) > 2*maxBranches {
+	if a.Arg == nil || a.Arg.Op != expr.OpCase && (a.Arg.Op != expr.OpCall || a.Arg.Name != "coalesce") || len(a.Arg.Args) > 2*maxBranches {
 		return []Aggregate{a}
 	}
 	var branches []Aggregate
 	arms, reached := a.Arg.Args, a.Filter
+	for ; a.Arg.Op == expr.OpCall && len(arms) > 1; arms = arms[1:] { // a NULL adds nothing, so it needs no filter
+		branches = append(branches, Aggregate{Func: a.Func, Arg: arms[0], Filter: reached}.Branches()...)
+		isNull, _ := expr.Call(nil, "is null", arms[0]) // it takes any type
+		reached = expr.And(reached, isNull)
+	}
 	for ; len(arms) > 1; arms = arms[2:] {
 		branches = append(branches, Aggregate{Func: a.Func, Arg: arms[1], Filter: expr.And(reached, arms[0])}.Branches()...)
 		reached = expr.And(reached, expr.NotTrue(arms[0]))

@@ -35,20 +35,20 @@ func storableIDs(arg *expr.Expr) error {
 	return nil
 }
 
-// distinctOf gives, for a Func that repeats matter to, the Func that sees each
-// value once.
-var distinctOf = map[*Func]*Func{
-	Count: Distinct,
-	Sum: {
-		format:         "sum(DISTINCT %s)",
-		IgnoresRepeats: true,
-		result:         sumType,
-		newAccumulator: func(arg vector.Type) Accumulator { return &distinct{arg: arg, of: Sum} },
-		storable: func(*expr.Expr) error {
-			return fault.New(fault.InvalidDefinition, "count is the only measure that can have DISTINCT")
-		},
+// SumDistinct adds each distinct value once.
+var SumDistinct = &Func{
+	format:         "sum(DISTINCT %s)",
+	IgnoresRepeats: true,
+	result:         sumType,
+	newAccumulator: func(arg vector.Type) Accumulator { return &distinct{arg: arg, of: Sum} },
+	storable: func(*expr.Expr) error {
+		return fault.New(fault.InvalidDefinition, "count is the only measure that can have DISTINCT")
 	},
 }
+
+// distinctOf gives, for a Func that repeats matter to, the Func that sees each
+// value once.
+var distinctOf = map[*Func]*Func{Count: Distinct, Sum: SumDistinct}
 
 // distinct gathers the set of each group's values. Its result is a Func of
 // those values, or the sets themselves if of is nil.

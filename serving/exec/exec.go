@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -52,14 +53,30 @@ type Execution struct {
 // Prepare optimises a query, and chooses what each scan reads.
 func Prepare(ctx context.Context, query *plan.Query, env Env) (*Execution, error) {
 	x := &Execution{env: env, query: query, scans: map[*plan.Scan]*cuboid.Scan{}, commons: map[*plan.Common]*vector.Batch{}}
-	x.Rules = query.Optimise(func(root plan.Node, cols []*expr.Expr) (*vector.Batch, error) {
-		if err := x.prepareAll(ctx, root); err != nil {
-			return nil, err
-		}
-		x.peeked = append(x.peeked, root)
-		return x.collect(ctx, root, cols)
-	}, !env.DetailOnly)
+	x.Rules = query.Optimise(planning{x, ctx}, !env.DetailOnly)
 	return x, x.prepareAll(ctx, query.Root)
+}
+
+// planning is what the optimiser sees of an execution.
+type planning struct {
+	*Execution
+	ctx context.Context
+}
+
+func (p planning) Rows(root plan.Node, cols []*expr.Expr) (*vector.Batch, error) {
+	if err := p.prepareAll(p.ctx, root); err != nil {
+		return nil, err
+	}
+	p.peeked = append(p.peeked, root)
+	return p.collect(p.ctx, root, cols)
+}
+
+func (p planning) Times(cube *model.Cube) cuboid.Span {
+	times := cuboid.Span{First: math.MaxInt64, Last: math.MinInt64}
+	for _, segment := range p.env.View(cube).Segments() {
+		times = times.Join(segment.Times())
+	}
+	return times
 }
 
 func (x *Execution) prepareAll(ctx context.Context, root plan.Node) error {

@@ -25,8 +25,14 @@ type site struct {
 	padded  bool
 }
 
+// maxBetween bounds the search for sites, each of which rewrites all above it.
+const maxBetween = 32
+
 // sites lists the scans whose repeated rows give just so many repeats at slot.
 func sites(slot *Node, between []Node, padded bool) []site {
+	if len(between) > maxBetween {
+		return nil
+	}
 	below := append(slices.Clip(between), *slot)
 	switch n := (*slot).(type) {
 	case *Scan:

@@ -76,10 +76,9 @@ var simpleRules, allRules []rule
 func init() { simpleRules, allRules = simplifications(), append(simplifications(), cubeRules()...) }
 
 // Optimise rewrites the plan into a cheaper one with the same result, and
-// returns the names of the rules that it applied. run lets it look at the
-// results of small parts of the plan, in the snapshot that the whole will read.
-func (q *Query) Optimise(run Runner, useCuboids bool) []string {
-	o := &optimiser{Query: q, run: run, rules: simpleRules, peeked: map[peekKey]*vector.Vector{}}
+// returns the names of the rules that it applied.
+func (q *Query) Optimise(data Data, useCuboids bool) []string {
+	o := &optimiser{Query: q, data: data, rules: simpleRules, peeked: map[peekKey]*vector.Vector{}}
 	if useCuboids {
 		o.rules = allRules
 	}
@@ -94,7 +93,7 @@ func (q *Query) Optimise(run Runner, useCuboids bool) []string {
 
 type optimiser struct {
 	*Query
-	run     Runner
+	data    Data
 	rules   []rule
 	applied []string
 	peeked  map[peekKey]*vector.Vector
@@ -116,9 +115,11 @@ func (o *optimiser) optimise(root *Node, outputs []*expr.Expr) {
 		}
 	}
 	// Fewer columns let more rules apply, and rules leave columns unused.
-	for _, rules := range [][]rule{simpleRules, o.rules, o.rules} {
+	for round, rules := range [][]rule{simpleRules, o.rules, o.rules} {
 		before := len(o.applied)
-		pruneAll()
+		if pruneAll(); round == 1 && len(rules) > len(simpleRules) {
+			o.coarsenAggregates(*root, outputs)
+		}
 		each(func(slot *Node) { o.simplify(slot, rules) })
 		each(o.orderJoins)
 		if len(rules) == len(o.rules) && len(o.applied) == before {
@@ -158,7 +159,7 @@ func (o *optimiser) try(r rule, slot *Node) bool {
 
 // RuleNames lists all that Optimise may report.
 func RuleNames() []string {
-	names := []string{"inline common plan", "resolve subquery", "order joins", "hold smaller side", "share equal plans"}
+	names := []string{"inline common plan", "resolve subquery", "coarsen aggregates", "order joins", "hold smaller side", "share equal plans"}
 	for _, r := range allRules {
 		names = append(names, r.name)
 	}

@@ -3,12 +3,19 @@ package plan
 import (
 	"slices"
 
+	"livecube/cubing/cuboid"
 	"livecube/cubing/expr"
+	"livecube/cubing/model"
 	"livecube/cubing/vector"
 )
 
-// Runner returns all the rows of a plan, with a vector for each of cols.
-type Runner func(root Node, cols []*expr.Expr) (*vector.Batch, error)
+// Data lets the optimiser look at the snapshot that the query will read.
+type Data interface {
+	// Rows returns all the rows of a plan, with a vector for each of cols.
+	Rows(root Node, cols []*expr.Expr) (*vector.Batch, error)
+	// Times spans a cube's events. First > Last if it has none.
+	Times(cube *model.Cube) cuboid.Span
+}
 
 // peek returns the values of some expressions over n's rows, or nil if there
 // are more than most. An error is left for the query itself, which may not get
@@ -18,7 +25,7 @@ func (o *optimiser) peek(n Node, values []*expr.Expr, most int64) *vector.Batch 
 	cols := o.Like(values...)
 	var root Node = &Limit{Input: &Project{Input: body, Defs: PairUp(cols, renaming.All(values))}, Count: most + 1}
 	o.optimise(&root, cols)
-	rows, err := o.run(root, cols)
+	rows, err := o.data.Rows(root, cols)
 	if err != nil || int64(rows.Len) > most {
 		return nil
 	}
@@ -59,7 +66,7 @@ func (o *optimiser) resolveSubqueries(slot *Node) {
 	*slot, o.applied = resolved, append(o.applied, "resolve subquery")
 }
 
-// maxSteps bounds the rows of a plan whose times the time column is compared with.
+// maxSteps bounds the steps of a function of time.
 const maxSteps = 20_000
 
 type peekKey struct {
@@ -86,22 +93,43 @@ func (k *keying) stepped(e *expr.Expr) *expr.Expr {
 		if values == nil {
 			continue
 		}
-		steps := vector.New(vector.Type{Kind: vector.Array, Elem: time.Type.Kind}, 1)
+		var steps []int64
 		for i := range values.Len {
 			if !values.IsNull(i) {
-				steps.Elems.AppendInt(values.Int(i) + int64(op/2^side))
+				steps = append(steps, values.Int(i)+int64(op/2^side))
 			}
 		}
-		if steps.Elems.Len == 0 {
+		if slices.Sort(steps); len(steps) == 0 {
 			return nil
 		}
-		slices.Sort(steps.Elems.Ints)
-		steps.EndArray()
 		args := []*expr.Expr{bound, bound}
-		args[side] = k.key(&k.keys, call("time step", time, expr.Const(steps)))
+		args[side] = k.key(&k.keys, timeStep(time, steps))
 		return call(e.Name, args...)
 	}
 	return nil
+}
+
+// timeStep returns the latest of some ascending times that is not after a time.
+func timeStep(time *expr.Expr, steps []int64) *expr.Expr {
+	array := vector.New(vector.Type{Kind: vector.Array, Elem: time.Type.Kind}, 1)
+	array.Elems = vector.OfInts(time.Type, steps...)
+	array.EndArray()
+	return call("time step", time, expr.Const(array))
+}
+
+// isCheap reports whether the distinct values of e over n's rows take little to find.
+func (q *Query) isCheap(n Node, e *expr.Expr) bool {
+	switch n := n.(type) {
+	case *Unpack:
+		return !e.Uses(n.Col.Index) && q.isCheap(n.Input, e)
+	case *Project:
+		return q.isCheap(n.Input, inline(e, n.Defs))
+	case *Scan:
+		if q.covered(&Aggregate{Input: n, Keys: []Def{q.Define(e)}}) {
+			return true
+		}
+	}
+	return estimate(n) <= maxSteps
 }
 
 // valuesOf returns all that e can be, if it comes from a small input of a join
@@ -115,13 +143,14 @@ func (k *keying) valuesOf(e *expr.Expr) *vector.Vector {
 		for _, input := range n.Inputs() {
 			other := *input
 			if input == k.slot || slices.Contains(k.between, other) || !used.Within(produced(other)) ||
-				estimate(other) > maxSteps || !repeatable(other) {
+				!k.isCheap(other, e) || !repeatable(other) {
 				continue
 			}
 			key := peekKey{other, e.Key()}
 			if _, known := o.peeked[key]; !known {
 				o.peeked[key] = nil
-				if rows := o.peek(other, []*expr.Expr{e}, maxSteps); rows != nil && rows.Len > 0 {
+				distinct := &Aggregate{Input: other, Keys: PairUp(o.Like(e), []*expr.Expr{e})}
+				if rows := o.peek(distinct, distinct.Outputs(), maxSteps); rows != nil && rows.Len > 0 {
 					o.peeked[key] = rows.Cols[0]
 				}
 			}

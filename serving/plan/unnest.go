@@ -20,8 +20,8 @@ type unnester struct {
 }
 
 func (q *Query) unnest(j *Join, used Set) (Node, error) {
-	j.Left = q.Repeatable(j.Left)
-	u := unnester{Query: q, source: j.Left}
+	u := unnester{Query: q}
+	var spellings []Def // a subquery can tell 1.0 from 1.00, so the domain must too
 	for _, col := range j.Left.Outputs() {
 		if !used.Has(col.Index) {
 			continue
@@ -29,8 +29,15 @@ func (q *Query) unnest(j *Join, used Set) (Node, error) {
 		if col.Type.Kind == vector.Bitmap {
 			return nil, fault.New(fault.NotSupported, "this use of an outer query's bitmap in a subquery is not supported")
 		}
-		u.outer = append(u.outer, col)
+		if u.outer = append(u.outer, col); hasSpellings(col) {
+			spellings = append(spellings, q.Define(cast(col, vector.Text.Type())))
+		}
 	}
+	if len(spellings) > 0 {
+		j.Left, u.outer = Extend(j.Left, spellings...), append(u.outer, Cols(spellings)...)
+	}
+	j.Left = q.Repeatable(j.Left)
+	u.source = j.Left
 	right, domain, err := u.push(j.Right)
 	if err != nil {
 		return nil, err
