@@ -40,6 +40,8 @@ type Cube struct {
 	States []State
 	// Cuboids lists the explicit cuboids and the expanded lattices, once each.
 	Cuboids []Shape
+	// Retention has its defaults where the file is silent.
+	Retention Retention
 	// Secrets lists all that the file names.
 	Secrets []Secret
 }
@@ -61,6 +63,8 @@ type Source struct {
 	StartLatest bool
 	StartTime   time.Time
 	Format      string
+	// Registry is set for the formats avro and protobuf.
+	Registry *Registry
 }
 
 // Column is one column of a cube's detail.
@@ -133,7 +137,7 @@ func (c *Cube) ShapeName(s Shape) string {
 // equal cubes may number their states differently: data written for one must
 // be read with that one.
 func (c *Cube) Equal(other *Cube) bool {
-	return c.Name == other.Name && c.Time == other.Time && c.Zone.Name() == other.Zone.Name() &&
+	return c.Name == other.Name && c.Time == other.Time && c.Zone.Name() == other.Zone.Name() && c.Retention == other.Retention &&
 		c.Source.equal(other.Source) && slices.EqualFunc(c.Columns, other.Columns, Column.equal) &&
 		len(c.States) == len(other.States) &&
 		!slices.ContainsFunc(c.States, func(s State) bool { return !other.hasState(s.Aggregate) }) &&
@@ -154,7 +158,7 @@ func (s *Source) equal(o *Source) bool {
 		return s == o
 	}
 	return slices.Equal(s.Topics, o.Topics) && s.Group == o.Group && s.TLS.equal(o.TLS) && s.SASL.equal(o.SASL) && expr.Equal(s.Filter, o.Filter) &&
-		s.Format == o.Format && s.StartLatest == o.StartLatest && s.StartTime.Equal(o.StartTime) &&
+		s.Format == o.Format && s.Registry.equal(o.Registry) && s.StartLatest == o.StartLatest && s.StartTime.Equal(o.StartTime) &&
 		slices.Equal(slices.Sorted(slices.Values(s.Brokers)), slices.Sorted(slices.Values(o.Brokers)))
 }
 

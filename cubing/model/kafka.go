@@ -178,24 +178,30 @@ func onlyKeys(n *node, way string, keys ...string) error {
 	return nil
 }
 
-func (b *builder) readLogin(n *node, s *SASL, userKey, passwordKey string) error {
-	user, err := n.require("sasl", userKey)
+func (b *builder) readLogin(n *node, s *SASL, userKey, passwordKey string) (err error) {
+	s.User, s.Password, err = b.readUser(n, "sasl", userKey, passwordKey)
+	return err
+}
+
+// readUser reads a user and a password from the mapping that what names.
+func (b *builder) readUser(n *node, what, userKey, passwordKey string) (name Name, secret Secret, err error) {
+	user, err := n.require(what, userKey)
 	if err != nil {
-		return err
+		return name, secret, err
 	}
 	if user.kind == mapping {
-		s.User.Secret, err = b.readSecret(user, "the "+userKey)
+		name.Secret, err = b.readSecret(user, "the "+userKey)
 	} else {
-		s.User.Text, err = user.scalar(userKey)
+		name.Text, err = user.scalar(userKey)
 	}
 	if err != nil {
-		return err
+		return name, secret, err
 	}
-	password, err := n.require("sasl", passwordKey)
+	password, err := n.require(what, passwordKey)
 	if err == nil {
-		s.Password, err = b.readSecret(password, "the "+passwordKey)
+		secret, err = b.readSecret(password, "the "+passwordKey)
 	}
-	return err
+	return name, secret, err
 }
 
 // readTokenURL does not quote a bad address, which may hold a password.

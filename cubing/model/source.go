@@ -22,11 +22,11 @@ func (b *builder) readSource(root *node) error {
 	if n == nil {
 		return nil
 	}
-	if err := n.checkKeys("source", "kafka", "format", "filter"); err != nil {
+	if err := n.checkKeys("source", "kafka", "format", "registry", "filter"); err != nil {
 		return err
 	}
 	b.Source = &Source{Format: sourceFormats[0]}
-	if err := checkFormat(n.get("format")); err != nil {
+	if err := b.readFormat(n.get("format")); err != nil {
 		return err
 	}
 	kafka, err := n.require("source", "kafka")
@@ -45,18 +45,22 @@ func (b *builder) readSource(root *node) error {
 	if err := b.readConnection(kafka); err != nil {
 		return err
 	}
+	if b.Source.Registry, err = b.readRegistry(n); err != nil {
+		return err
+	}
 	return b.readStart(kafka.get("start"))
 }
 
-func checkFormat(n *node) error {
+func (b *builder) readFormat(n *node) error {
 	if n == nil {
 		return nil
 	}
 	switch format, err := n.scalar("format"); {
-	case err != nil || format == sourceFormats[0]:
+	case err != nil:
 		return err
 	case slices.Contains(sourceFormats, format):
-		return n.notSupported("the source format " + format)
+		b.Source.Format = format
+		return nil
 	default:
 		nearest, _ := fault.Nearest(format, sourceFormats)
 		return n.errorf("unknown source format %q; the nearest valid one is %q", format, nearest)

@@ -24,6 +24,9 @@ import (
 // dialTimeout covers the TLS handshake too. It is franz-go's default.
 const dialTimeout = 10 * time.Second
 
+// cannotConnect starts the message about a secret that is of no use.
+const cannotConnect = "cannot connect to Kafka: "
+
 var errHandshakeCut = errors.New("the broker hung up during the TLS handshake")
 
 // ClientOptions returns what a client needs to reach a source's brokers. Secrets
@@ -50,7 +53,7 @@ type keys struct {
 func (k keys) read(ref model.Secret) (string, error) {
 	value, err := k.secrets.Read(ref)
 	if err != nil {
-		return "", fault.New(fault.Unavailable, "cannot connect to Kafka: %s", err).WithHint("%s", fault.From(err).Hint)
+		return "", fault.New(fault.Unavailable, cannotConnect+"%s", err).WithHint("%s", fault.From(err).Hint)
 	}
 	return value, nil
 }
@@ -87,7 +90,7 @@ func (k keys) tlsConfig() (*tls.Config, error) {
 	}
 	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
 	if err != nil {
-		return nil, fault.New(fault.Unavailable, "cannot connect to Kafka: %s and %s are not a certificate and its key: %w", given.Cert, given.Key, err).
+		return nil, fault.New(fault.Unavailable, cannotConnect+"%s and %s are not a certificate and its key: %w", given.Cert, given.Key, err).
 			WithHint("Both must be PEM, and the key must not be encrypted.")
 	}
 	// Sent even if the broker does not list its issuer, so that the refusal says why.
@@ -102,7 +105,7 @@ func (k keys) addAuthorities(pool *x509.CertPool) error {
 	}
 	text, err := k.read(k.config.TLS.CA)
 	if err == nil && !pool.AppendCertsFromPEM([]byte(text)) {
-		return fault.New(fault.Unavailable, "cannot connect to Kafka: %s holds no certificate in PEM", k.config.TLS.CA)
+		return fault.New(fault.Unavailable, cannotConnect+"%s holds no certificate in PEM", k.config.TLS.CA)
 	}
 	return err
 }

@@ -24,7 +24,10 @@ const (
 
 // consume moves records into the table until ctx ends.
 func (s *Source) consume(ctx context.Context) error {
-	decoders := ingest.NewDecoders(s.config.Format, s.table.Cube())
+	decoders, err := s.newDecoders()
+	if err != nil {
+		return err
+	}
 	return ingest.Pipeline[*task]{
 		Produce: s.pollLoop,
 		Work:    func(ctx context.Context, t *task) error { return s.encode(ctx, decoders, t) },
@@ -108,13 +111,15 @@ func (s *Source) admitRecords(t *topic, fetched *kgo.FetchPartition) (r run, ok 
 
 func (s *Source) encode(ctx context.Context, decoders *ingest.Decoders, t *task) error {
 	defer t.recycle()
-	return decoders.Decode(ctx, t.gather(), func(rows *vector.Batch, rejects []segments.Reject) error {
+	events := t.gather()
+	store := func(rows *vector.Batch, rejects []segments.Reject) error {
 		t.countLosses(rejects)
 		return s.insist(ctx, func() (err error) {
 			t.chunk, err = s.table.Encode(ctx, rows, rejects)
 			return err
 		})
-	})
+	}
+	return s.awaitRegistry(ctx, func() error { return decoders.Decode(ctx, events, store) })
 }
 
 func (s *Source) append(ctx context.Context, t *task) error {

@@ -66,8 +66,8 @@ type Source struct {
 	surveysBegun, surveysDone uint64
 	behind, closed            bool
 
-	// The problems of the source as a whole. Only tableProblem passes by itself.
-	fatal, paused, tableProblem *fault.Error
+	// The problems of the source as a whole. Only the last two pass by themselves.
+	fatal, paused, tableProblem, registryProblem *fault.Error
 	// lastLogged is the message of the last partition's problem in the log.
 	lastLogged string
 }

@@ -53,7 +53,7 @@ type PartitionState struct {
 func (s *Source) State() State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	state := State{Problem: cmp.Or(s.fatal, s.paused, s.tableProblem)}
+	state := State{Problem: cmp.Or(s.fatal, s.paused, s.tableProblem, s.registryProblem)}
 	for _, t := range s.topics {
 		state.Topics = append(state.Topics, s.topicStateLocked(t))
 	}
@@ -67,7 +67,7 @@ func (s *Source) topicStateLocked(t *topic) TopicState {
 		state.State = Stopped
 	case s.paused != nil:
 		state.State = Paused
-	case t.problem != nil || s.tableProblem != nil:
+	case t.problem != nil || s.tableProblem != nil || s.registryProblem != nil:
 		state.State = Retrying
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.partitions)) {

@@ -18,7 +18,7 @@ func (s *Source) Ready() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	why := "is reading again what it had read from Kafka before a crash"
-	if problem := cmp.Or(s.tableProblem, s.surveyProblemLocked()); problem != nil {
+	if problem := cmp.Or(s.tableProblem, s.registryProblem, s.surveyProblemLocked()); problem != nil {
 		why = "must read again what it had read before a crash, but " + problem.Message
 	}
 	return fault.New(fault.Unavailable, "cube %q %s", s.table.Cube().Name, why).WithHint(askForAvailable)
@@ -48,7 +48,7 @@ func (s *Source) WaitLatest(ctx context.Context) error {
 				return true, p.problem
 			case p.reached() < end:
 				done = false
-				passing = cmp.Or(passing, s.fatal, s.paused, p.problem, p.topic.problem, s.lastingTableProblemLocked())
+				passing = cmp.Or(passing, s.fatal, s.paused, p.problem, p.topic.problem, s.registryProblem, s.lastingTableProblemLocked())
 			}
 		}
 		return done || passing != nil, passing

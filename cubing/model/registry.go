@@ -1,0 +1,70 @@
+package model
+
+import (
+	"net/url"
+	"strings"
+)
+
+// Registry is the schema registry of a source in Avro or Protobuf.
+type Registry struct {
+	URL string
+	// Requests carry User and Password, or Token, or nothing.
+	User            Name
+	Password, Token Secret
+	// TLS is nil unless an https address needs more than the system's authorities.
+	TLS *TLS
+}
+
+func (b *builder) readRegistry(source *node) (*Registry, error) {
+	if format := b.Source.Format; format != "avro" && format != "protobuf" {
+		if key := source.key("registry"); key != nil {
+			return nil, key.errorf("the source format %s uses no registry", format).WithHint("Add format: avro or format: protobuf.")
+		}
+		return nil, nil
+	}
+	n := source.get("registry")
+	if n == nil {
+		return nil, source.get("format").errorf("the source format %s needs a schema registry", b.Source.Format).
+			WithHint("Add registry: {url: http://localhost:8081} to the source.")
+	}
+	if err := n.checkKeys("registry", "url", "user", "password", "token", "tls"); err != nil {
+		return nil, err
+	}
+	at, err := n.require("registry", "url")
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{URL: strings.TrimRight(at.text, "/")}
+	if r.TLS, err = b.readTLS(n); err != nil {
+		return nil, err
+	}
+	// A bad address is not quoted, as it may hold a password.
+	switch address, err := url.Parse(r.URL); {
+	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" || strings.ContainsAny(r.URL, "?#"):
+		return nil, at.errorf("the registry's url must be an address such as http://localhost:8081")
+	case address.User != nil:
+		return nil, at.errorf("the registry's url must not hold credentials").WithHint("Write user, and password: {env: NAME}.")
+	case address.Scheme == "http" && r.TLS != nil:
+		return nil, at.errorf("the registry has tls, so its url must start with https")
+	}
+	return r, b.readRegistryLogin(n, r)
+}
+
+func (b *builder) readRegistryLogin(n *node, r *Registry) (err error) {
+	switch hasLogin := n.key("user") != nil || n.key("password") != nil; {
+	case hasLogin && n.key("token") != nil:
+		return n.key("token").errorf("the registry takes either a token, or a user and a password")
+	case hasLogin:
+		r.User, r.Password, err = b.readUser(n, "registry", "user", "password")
+	default:
+		r.Token, err = b.readSecret(n.get("token"), "the token")
+	}
+	return err
+}
+
+func (r *Registry) equal(o *Registry) bool {
+	if r == nil || o == nil {
+		return r == o
+	}
+	return r.URL == o.URL && r.User == o.User && r.Password == o.Password && r.Token == o.Token && r.TLS.equal(o.TLS)
+}
