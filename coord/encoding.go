@@ -23,29 +23,17 @@ func frame(document any, raw []byte) ([]byte, error) {
 	}
 	data := append(append(make([]byte, frameHeader, frameHeader+len(text)+len(raw)), text...), raw...)
 	binary.LittleEndian.PutUint32(data[5:], uint32(len(text)))
-	sealFrame(data)
+	data[0] = FormatVersion
+	binary.LittleEndian.PutUint32(data[1:], crc32.Checksum(data[5:], castagnoli))
 	return data, nil
 }
 
-// sealFrame puts the version and the checksum of the rest into the first five bytes.
-func sealFrame(data []byte) {
-	data[0] = FormatVersion
-	binary.LittleEndian.PutUint32(data[1:], crc32.Checksum(data[5:], castagnoli))
-}
-
-func checkFrame(data []byte) error {
+func unframe(data []byte, document any) (raw []byte, err error) {
 	if len(data) > 0 && data[0] != FormatVersion {
-		return fault.New(fault.Corrupt, "the catalog has format version %d, and this livecube reads version %d", data[0], FormatVersion)
+		return nil, fault.New(fault.Corrupt, "the catalog has format version %d, and this livecube reads version %d", data[0], FormatVersion)
 	}
 	if len(data) < frameHeader || binary.LittleEndian.Uint32(data[1:]) != crc32.Checksum(data[5:], castagnoli) {
-		return fault.New(fault.Corrupt, "the catalog is damaged: a checksum does not match")
-	}
-	return nil
-}
-
-func unframe(data []byte, document any) (raw []byte, err error) {
-	if err := checkFrame(data); err != nil {
-		return nil, err
+		return nil, fault.New(fault.Corrupt, "the catalog is damaged: a checksum does not match")
 	}
 	end := min(frameHeader+int(binary.LittleEndian.Uint32(data[5:])), len(data))
 	if err := json.Unmarshal(data[frameHeader:end], document); err != nil {

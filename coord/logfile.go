@@ -1,188 +1,187 @@
 package coord
 
 import (
-	"bufio"
+	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
-	"hash/crc32"
-	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"runtime/debug"
+	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
 
 	"livecube/internal/fault"
+	"livecube/internal/objstore"
 )
 
+// The files in the catalog's folder.
 const (
-	// logHeader is the version, a checksum, and the length known to be synced. It
-	// lies within one sector, so it is never torn.
-	logHeader = 1 + 4 + 8
-	// recordHeader is a checksum and the lengths of the JSON and of the data.
-	recordHeader = 4 + 4 + 4
+	logName      = "raft.db"
+	markName     = "raft.mark"
+	snapshotName = "snapshot"
 )
 
-// logFile is a file of records in which damage cannot pass for a torn write: its
-// header says how much had been synced, and all of that must be there. Each
-// checksum continues the one before, so what a failed write left is never read
-// as the sequel of a later one.
-type logFile struct {
-	file vfs.File
-	size int64
-	sum  uint32
+// logContents is all that a log holds. It is cut at every snapshot, so that is little.
+type logContents struct {
+	entries []*raft.Log
+	values  map[string][]byte
 }
 
-// extent is where a record's data lies.
-type extent struct {
-	offset int64
-	size   int
-}
-
-// record is a document and raw data.
-type record struct {
-	document any
-	data     []byte
-}
-
-// openLogFile checks the whole file, and calls visit for each record.
-func openLogFile(disk vfs.FS, path string, visit func(document []byte, data extent) error) (*logFile, error) {
-	if _, err := disk.Stat(path); err != nil {
-		return nil, err
+// openLog checks the log that follows the snapshot at an index, 0 for none, and
+// copies it to a new file. So nothing is ever written through pages that were not
+// checked, and the file does not keep the size of its largest burst of ids.
+func openLog(ctx context.Context, folder *objstore.Dir, dir string, snapshot uint64) (*logStore, error) {
+	path, markPath := filepath.Join(dir, logName), filepath.Join(dir, markName)
+	mark, err := readMark(markPath)
+	if errors.Is(err, fs.ErrNotExist) && snapshot == 0 && !exists(path) {
+		err = folder.Put(ctx, markName, markFor(0))
 	}
-	file, err := disk.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
-		return nil, err
+		return nil, fileError(err, "opening the mark of the catalog's log", markPath)
 	}
-	f := &logFile{file: file, size: logHeader}
-	if err := f.scan(visit); err != nil {
-		return nil, errors.Join(err, file.Close())
+	var contents logContents
+	if mark > 0 || snapshot > 0 || exists(path) {
+		contents, err = readLog(path, snapshot, mark)
 	}
-	return f, nil
-}
-
-func (f *logFile) scan(visit func(document []byte, data extent) error) error {
-	info, err := f.file.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Size() < logHeader {
-		return fault.New(fault.Corrupt, "it is damaged: its header is cut short")
-	}
-	in, header := bufio.NewReader(io.NewSectionReader(f.file, 0, info.Size())), make([]byte, logHeader)
-	if _, err := io.ReadFull(in, header); err != nil {
-		return err
-	}
-	if err := checkFrame(header); err != nil {
-		return err
-	}
-	synced := int64(binary.LittleEndian.Uint64(header[5:]))
-	for head := header[:recordHeader]; f.size+recordHeader <= info.Size(); {
-		if _, err := io.ReadFull(in, head); err != nil {
-			return err
-		}
-		text, data := int64(binary.LittleEndian.Uint32(head[4:])), int64(binary.LittleEndian.Uint32(head[8:]))
-		end := f.size + recordHeader + text + data
-		if text == 0 || end > info.Size() {
-			break
-		}
-		body := make([]byte, text+data)
-		if _, err := io.ReadFull(in, body); err != nil {
-			return err
-		}
-		sum := crc32.Update(crc32.Update(f.sum, castagnoli, head[4:]), castagnoli, body)
-		if sum != binary.LittleEndian.Uint32(head) {
-			break
-		}
-		if err := visit(body[:text], extent{end - data, int(data)}); err != nil {
-			return err
-		}
-		f.size, f.sum = end, sum
-	}
-	if f.size < synced {
-		return fault.New(fault.Corrupt, "it is damaged: the record at byte %d does not match its checksum", f.size)
-	}
-	return nil
-}
-
-// write adds records, which are not durable yet.
-func (f *logFile) write(records ...record) ([]extent, error) {
-	var out []byte
-	extents := make([]extent, len(records))
-	for i, r := range records {
-		text, err := json.Marshal(r.document)
-		if err != nil {
-			return nil, err
-		}
-		start := len(out)
-		out = binary.LittleEndian.AppendUint32(append(out, 0, 0, 0, 0), uint32(len(text)))
-		out = append(binary.LittleEndian.AppendUint32(out, uint32(len(r.data))), text...)
-		extents[i], out = extent{f.size + int64(len(out)), len(r.data)}, append(out, r.data...)
-		f.sum = crc32.Update(f.sum, castagnoli, out[start+4:])
-		binary.LittleEndian.PutUint32(out[start:], f.sum)
-	}
-	_, err := f.file.WriteAt(out, f.size)
-	f.size += int64(len(out))
-	return extents, err
-}
-
-// append adds records durably. After an error, the next ones take their place.
-func (f *logFile) append(records ...record) ([]extent, error) {
-	next := *f
-	extents, err := next.write(records...)
+	var s *logStore
 	if err == nil {
-		err = next.file.SyncData()
+		s, err = writeLog(path, markPath, contents)
+	}
+	return s, fileError(err, "opening the catalog's log", path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func readMark(path string) (uint64, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = unframe(data, new(int))
 	}
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	*f = next
-	// The header goes to disk with the next sync. One that lags loses nothing,
-	// since whole records past it are read too.
-	_ = f.writeHeader()
-	return extents, nil
+	return binary.LittleEndian.Uint64(data), nil
 }
 
-func (f *logFile) writeHeader() error {
-	header := binary.LittleEndian.AppendUint64(make([]byte, 5, logHeader), uint64(f.size))
-	sealFrame(header)
-	_, err := f.file.WriteAt(header, 0)
-	return err
+func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
+	options := &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType}
+	return raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options})
 }
 
-func (f *logFile) read(at extent) ([]byte, error) {
-	data := make([]byte, at.size)
-	_, err := io.ReadFull(io.NewSectionReader(f.file, at.offset, int64(at.size)), data)
-	return data, err
-}
-
-// replaceLogFile gives path the records that fill writes, all or nothing. The
-// change is durable once the folder has been synced.
-func replaceLogFile(disk vfs.FS, path string, fill func(*logFile) error) (*logFile, error) {
-	staged := path + ".new"
-	file, err := disk.Create(staged, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return nil, err
+// readLog requires every entry from the snapshot to the mark. bbolt trusts its
+// pages, so damage may show as a panic or as a fault in its memory map.
+func readLog(path string, snapshot, mark uint64) (contents logContents, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = fault.New(fault.Corrupt, "it is damaged: %v", problem)
+		} else if _, unreadable := errors.AsType[*fs.PathError](err); err != nil && !unreadable && !fault.Is(err, fault.Corrupt) {
+			err = fault.New(fault.Corrupt, "it is damaged: %w", err)
+		}
+	}()
+	if err := checkTrees(path); err != nil {
+		return contents, err
 	}
-	f := &logFile{file: file, size: logHeader}
-	for _, step := range []func() error{
-		func() error { return fill(f) }, f.writeHeader, f.file.Sync, func() error { return disk.Rename(staged, path) },
-	} {
-		if err := step(); err != nil {
-			_, _ = f.file.Close(), disk.Remove(staged) // failing that, the next attempt replaces it
-			return nil, err
+	s := new(logStore)
+	if s.BoltStore, err = openBolt(path, true); err != nil {
+		return contents, err
+	}
+	defer func() { err = errors.Join(err, s.BoltStore.Close()) }()
+	contents.values = map[string][]byte{}
+	for _, key := range stableKeys {
+		if contents.values[key], err = s.Get([]byte(key)); err != nil {
+			return contents, err
 		}
 	}
-	return f, nil
+	term, _ := s.GetUint64([]byte(termKey)) // it has just been read
+	for index := snapshot + 1; ; index++ {
+		entry := new(raft.Log)
+		switch err := s.GetLog(index, entry); {
+		case errors.Is(err, raft.ErrLogNotFound) && index > mark && (term > 0 || index == 1):
+			return contents, nil
+		case errors.Is(err, raft.ErrLogNotFound) || err == nil && entry.Term > term:
+			return contents, errMisplaced
+		case err != nil:
+			return contents, err
+		}
+		contents.entries = append(contents.entries, entry)
+	}
 }
 
-// syncFolderOf makes a file's name durable.
-func syncFolderOf(disk vfs.FS, path string) error {
-	folder, err := disk.OpenDir(filepath.Dir(path))
+// checkTrees refuses a file in which a page is its own ancestor. bbolt would
+// descend until the stack overflows, from which a program cannot recover.
+func checkTrees(path string) (err error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: time.Second, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	seen := map[uint64]bool{}
+	var isTree func(id uint64) bool
+	isTree = func(id uint64) bool {
+		const branch, itemSize = 1, 16 // a page's header is as long as an item, which ends in a page's id
+		page := data[id*uint64(db.Info().PageSize):]
+		ok := !seen[id]
+		seen[id] = true
+		for i := 1; ok && binary.NativeEndian.Uint16(page[8:]) == branch && i <= int(binary.NativeEndian.Uint16(page[10:])); i++ {
+			ok = isTree(binary.NativeEndian.Uint64(page[i*itemSize+8:]))
+		}
+		return ok
+	}
+	return db.View(func(tx *bbolt.Tx) error {
+		if !isTree(uint64(tx.Cursor().Bucket().Root())) {
+			return errMisplaced
+		}
+		return tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
+			if root := uint64(bucket.Root()); root != 0 && !isTree(root) { // 0 is a bucket inside its parent's page
+				return errMisplaced
+			}
+			return nil
+		})
+	})
+}
+
+// writeLog replaces the log's file, all or nothing, and leaves it open.
+func writeLog(path, markPath string, contents logContents) (_ *logStore, err error) {
+	s, staged := &logStore{path: path}, path+".new"
+	if err := os.RemoveAll(staged); err != nil {
+		return nil, err
+	}
+	if s.mark, err = os.OpenFile(markPath, os.O_WRONLY, 0); err != nil {
+		return nil, err
+	}
+	if s.BoltStore, err = openBolt(staged, false); err != nil {
+		return nil, errors.Join(err, s.mark.Close())
+	}
+	for key, value := range contents.values {
+		if value != nil && err == nil {
+			err = s.put(key, value)
+		}
+	}
+	if len(contents.entries) > 0 && err == nil {
+		err = s.StoreLogs(contents.entries)
+	}
+	if err == nil {
+		err = os.Rename(staged, path)
+	}
+	if err == nil {
+		err = objstore.Sync(filepath.Dir(path))
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
 // fileError names the file in an error.

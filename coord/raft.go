@@ -8,15 +8,16 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"livecube/internal/fault"
+	"livecube/internal/objstore"
 )
 
 // Raft is a node's copy of the catalog, and its way to change it.
@@ -40,15 +41,15 @@ const (
 // Open starts a cluster of one voter whose files are in dir, and returns once
 // its log is replayed and the node has a new epoch.
 func Open(ctx context.Context, dir, node string, log *slog.Logger) (*Raft, error) {
-	return open(ctx, vfs.Default, dir, node, log)
-}
-
-func open(ctx context.Context, disk vfs.FS, dir, node string, log *slog.Logger) (*Raft, error) {
-	snapshots, err := openSnapshots(disk, dir)
+	folder, err := objstore.OpenDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	logs, err := openLog(disk, dir, snapshots.index())
+	snapshots, err := openSnapshots(folder, filepath.Join(dir, snapshotName))
+	if err != nil {
+		return nil, err
+	}
+	logs, err := openLog(ctx, folder, dir, snapshots.index())
 	if err != nil {
 		return nil, err
 	}

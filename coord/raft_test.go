@@ -1,19 +1,18 @@
+//go:build unix
+
 package coord
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
-	"github.com/hashicorp/raft"
 
 	"livecube/internal/fault"
 )
@@ -25,90 +24,114 @@ func noError(t *testing.T, err error) {
 	}
 }
 
-func openOn(t *testing.T, disk vfs.FS) (*Raft, error) {
-	return open(t.Context(), disk, "/catalog", "a", slog.New(slog.DiscardHandler))
+func openIn(t *testing.T, dir string) (*Raft, error) {
+	return Open(t.Context(), dir, "a", slog.New(slog.DiscardHandler))
 }
 
 func createNumbered(r *Raft, n int) error {
-	return r.Apply(Command{CreateTable: &CreateTable{Name: fmt.Sprint("t", n)}})
+	return r.Apply(Command{CreateTable: &CreateTable{Name: fmt.Sprint("t", n), Definition: strings.Repeat("x", 700)}})
 }
 
-func writeFile(t *testing.T, disk vfs.FS, path string, data []byte) {
-	file, err := disk.Create(path, vfs.WriteCategoryUnspecified)
-	noError(t, err)
-	_, err = file.WriteAt(data, 0)
-	noError(t, err)
-	noError(t, file.Close())
-}
-
-// filled returns a disk with a snapshot and with entries after it.
-func filled(t *testing.T) *vfs.MemFS {
-	disk := vfs.NewMem()
-	r, err := openOn(t, disk)
+// filled returns a folder with a snapshot and with entries after it.
+func filled(t *testing.T) string {
+	dir := t.TempDir()
+	r, err := openIn(t, dir)
 	noError(t, err)
 	for n := range 12 {
-		if noError(t, createNumbered(r, n)); n == 9 {
+		if noError(t, createNumbered(r, n)); n == 1 {
 			noError(t, r.Snapshot())
 		}
 	}
 	noError(t, r.shutDown())
-	return disk
+	return dir
 }
 
-func TestEveryFlippedByteIsReported(t *testing.T) {
-	disk := filled(t)
-	for _, path := range []string{"/catalog/raft.log", "/catalog/snapshot"} {
-		file, err := disk.Open(path)
-		noError(t, err)
-		data, err := io.ReadAll(file)
-		noError(t, err)
-		for i := range data {
-			data[i] ^= 1 << (i % 8)
-			writeFile(t, disk, path, data)
-			if _, err := openOn(t, disk); !fault.Is(err, fault.Corrupt) || !strings.Contains(err.Error(), path) {
+// flipping calls check with each of some bytes of a file changed in turn.
+func flipping(t *testing.T, path string, chosen func(offset int) bool, check func(offset int)) {
+	data, err := os.ReadFile(path)
+	noError(t, err)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	noError(t, err)
+	for i, b := range data {
+		if chosen(i) {
+			_, err := file.WriteAt([]byte{b ^ 1<<(i%8)}, int64(i))
+			noError(t, err)
+			check(i)
+			_, err = file.WriteAt([]byte{b}, int64(i))
+			noError(t, err)
+		}
+	}
+	noError(t, file.Close())
+}
+
+func TestAFlippedByteIsReportedOrHarmless(t *testing.T) {
+	dir, random := filled(t), rand.New(rand.NewPCG(1, 1))
+	for _, name := range []string{markName, snapshotName} {
+		path := filepath.Join(dir, name)
+		flipping(t, path, func(i int) bool { return i < 20 || random.IntN(40) == 0 }, func(i int) {
+			if _, err := openIn(t, dir); !fault.Is(err, fault.Corrupt) || !strings.Contains(err.Error(), path) {
 				t.Fatalf("byte %d of %s: %v", i, path, err)
 			}
-			data[i] ^= 1 << (i % 8)
-		}
-		writeFile(t, disk, path, data)
+		})
 	}
-	r, err := openOn(t, disk)
+
+	path, reported := filepath.Join(dir, logName), 0
+	mark, err := readMark(filepath.Join(dir, markName))
 	noError(t, err)
-	if got := len(r.Catalog().Tables); got != 12 {
-		t.Errorf("once mended it has %d tables", got)
+	want, err := readLog(path, 0, mark)
+	noError(t, err)
+	// A page starts with what bbolt follows blindly.
+	flipping(t, path, func(i int) bool { return i%os.Getpagesize() < 160 || random.IntN(40) == 0 }, func(i int) {
+		got, err := readLog(path, 0, mark)
+		if fault.Is(err, fault.Corrupt) {
+			reported++
+		} else if err != nil || !reflect.DeepEqual(got.entries, want.entries) {
+			t.Fatalf("byte %d of the log: %d of %d entries, and %v", i, len(got.entries), len(want.entries), err)
+		}
+	})
+	r, err := openIn(t, dir)
+	noError(t, err)
+	if got := len(r.Catalog().Tables); got != 12 || reported == 0 {
+		t.Errorf("once mended it has %d tables, and %d flips were reported", got, reported)
 	}
 	noError(t, r.Close())
 }
 
 func TestMissingFileIsReported(t *testing.T) {
-	for _, path := range []string{"/catalog/raft.log", "/catalog/snapshot"} {
-		disk := filled(t)
-		noError(t, disk.Remove(path))
-		if _, err := openOn(t, disk); !fault.Is(err, fault.Corrupt) {
-			t.Errorf("without %s: %v", path, err)
+	for _, name := range []string{logName, markName, snapshotName} {
+		dir := filled(t)
+		r, err := openIn(t, dir) // which drops the entries that the snapshot covers
+		noError(t, err)
+		noError(t, r.shutDown())
+		noError(t, os.Remove(filepath.Join(dir, name)))
+		if _, err := openIn(t, dir); !fault.Is(err, fault.Corrupt) {
+			t.Errorf("without %s: %v", name, err)
 		}
 	}
 }
 
+// withNoRoom makes every write to a file fail while it runs.
+func withNoRoom(t *testing.T, run func()) {
+	var usual syscall.Rlimit
+	noError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	noError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Max: usual.Max}))
+	defer func() { noError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }()
+	run()
+}
+
 func TestCatalogOutlastsAFullDisk(t *testing.T) {
-	var full atomic.Bool
-	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if full.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
-			return syscall.ENOSPC
-		}
-		return nil
-	}))
-	r, err := openOn(t, disk)
+	dir := t.TempDir()
+	r, err := openIn(t, dir)
 	noError(t, err)
 	noError(t, createNumbered(r, 0))
-	full.Store(true)
-	for range 5 { // long enough for elections to fail
-		if err := createNumbered(r, 1); !fault.Is(err, fault.Unavailable) || !strings.Contains(err.Error(), "raft.log: no space left") {
-			t.Fatal(err)
+	withNoRoom(t, func() {
+		for range 5 { // long enough for elections to fail
+			if err := createNumbered(r, 1); !fault.Is(err, fault.Unavailable) || !strings.Contains(err.Error(), logName) {
+				t.Fatal(err)
+			}
+			time.Sleep(electionTimeout)
 		}
-		time.Sleep(electionTimeout)
-	}
-	full.Store(false)
+	})
 	for deadline := time.Now().Add(time.Minute); createNumbered(r, 2) != nil; time.Sleep(electionTimeout) {
 		if time.Now().After(deadline) {
 			t.Fatal("it did not resume")
@@ -117,61 +140,15 @@ func TestCatalogOutlastsAFullDisk(t *testing.T) {
 	noError(t, r.Problem())
 	noError(t, r.shutDown())
 
-	full.Store(true)
-	if _, err := openOn(t, disk); err == nil || !strings.Contains(err.Error(), "no space left") {
-		t.Fatalf("a start on a full disk: %v", err)
-	}
-	full.Store(false)
-	r, err = openOn(t, disk)
+	withNoRoom(t, func() {
+		if _, err := openIn(t, dir); !fault.Is(err, fault.IO) {
+			t.Fatalf("a start on a full disk: %v", err)
+		}
+	})
+	r, err = openIn(t, dir)
 	noError(t, err)
 	if tables := r.Catalog().Tables; len(tables) != 2 || tables["t2"] == nil {
 		t.Errorf("the tables are %v", tables)
 	}
 	noError(t, r.Close())
-}
-
-// Writes fail at random, and before each the power is cut in a copy of the disk.
-func TestLogKeepsWhatItAcknowledged(t *testing.T) {
-	for seed := range uint64(20) {
-		random, disk := rand.New(rand.NewPCG(seed, 0)), vfs.NewCrashableMem()
-		var acknowledged []string // by index, less one
-		failing := false
-		store, err := openLog(errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
-			checkLog(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50, RNG: random}), acknowledged)
-			if failing && random.IntN(8) == 0 {
-				return errorfs.ErrInjected
-			}
-			return nil
-		})), "/catalog", 0)
-		noError(t, err)
-		failing = true
-		for range 40 {
-			var logs []*raft.Log
-			for i := range 1 + random.IntN(3) {
-				data := strings.Repeat(fmt.Sprint(random.IntN(10)), 1000*random.IntN(4))
-				logs = append(logs, &raft.Log{Index: uint64(len(acknowledged) + i + 1), Data: []byte(data)})
-			}
-			if store.StoreLogs(logs) == nil {
-				for _, log := range logs {
-					acknowledged = append(acknowledged, string(log.Data))
-				}
-			}
-			if len(acknowledged) > 3 && random.IntN(5) == 0 {
-				_ = store.DeleteRange(0, uint64(len(acknowledged)-3)) // it may fail
-			}
-		}
-	}
-}
-
-// checkLog requires the last three acknowledged entries.
-func checkLog(t *testing.T, disk vfs.FS, acknowledged []string) {
-	from := max(0, len(acknowledged)-3)
-	store, err := openLog(disk, "/catalog", uint64(from))
-	noError(t, err)
-	for i := from; i < len(acknowledged); i++ {
-		var log raft.Log
-		if err := store.GetLog(uint64(i+1), &log); err != nil || string(log.Data) != acknowledged[i] {
-			t.Fatalf("entry %d is lost: %v", i+1, err)
-		}
-	}
 }

@@ -2,28 +2,29 @@ package coord
 
 import (
 	"bytes"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
+	"os"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
+
+	"livecube/internal/objstore"
 )
 
-// snapshotStore keeps Raft's latest snapshot as a logFile of one record. Unlike
-// in Raft's own store, the checksum covers the index that it stands for.
+// snapshotStore keeps Raft's latest snapshot in one frame. Unlike in Raft's own
+// store, the checksum covers the index that it stands for.
 type snapshotStore struct {
-	disk   vfs.FS
+	folder *objstore.Dir
 	path   string
 	latest atomic.Pointer[raft.SnapshotMeta]
 }
 
-func openSnapshots(disk vfs.FS, dir string) (*snapshotStore, error) {
-	s := &snapshotStore{disk: disk, path: filepath.Join(dir, "snapshot")}
+func openSnapshots(folder *objstore.Dir, path string) (*snapshotStore, error) {
+	s := &snapshotStore{folder: folder, path: path}
 	meta, _, err := s.Open("")
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
@@ -49,15 +50,9 @@ func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
 
 func (s *snapshotStore) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	var meta raft.SnapshotMeta
-	var at extent
-	var state []byte
-	f, err := openLogFile(s.disk, s.path, func(document []byte, data extent) error {
-		at = data
-		return json.Unmarshal(document, &meta)
-	})
+	state, err := os.ReadFile(s.path)
 	if err == nil {
-		state, err = f.read(at)
-		err = errors.Join(err, f.file.Close())
+		state, err = unframe(state, &meta)
 	}
 	return &meta, io.NopCloser(bytes.NewReader(state)), fileError(err, "reading the catalog's snapshot", s.path)
 }
@@ -91,13 +86,12 @@ func (s *snapshotSink) Close() error {
 		return nil
 	}
 	s.closed, s.meta.Size = true, int64(s.Len())
-	f, err := replaceLogFile(s.store.disk, s.store.path, func(f *logFile) error {
-		_, err := f.write(record{s.meta, s.Bytes()})
-		return err
-	})
+	data, err := frame(s.meta, s.Bytes())
+	if err == nil {
+		err = s.store.folder.Put(context.Background(), snapshotName, data)
+	}
 	if err == nil {
 		s.store.latest.Store(new(s.meta))
-		err = errors.Join(f.file.Close(), syncFolderOf(s.store.disk, s.store.path))
 	}
 	return fileError(err, "writing the catalog's snapshot", s.store.path)
 }

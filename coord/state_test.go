@@ -213,7 +213,7 @@ func TestTheCatalogSurvivesRestartsAndItsLogShrinks(t *testing.T) {
 	if err := r.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if info, err := os.Stat(filepath.Join(dir, "raft.log")); err != nil || info.Size() > 1<<20 {
+	if info, err := os.Stat(filepath.Join(dir, logName)); err != nil || info.Size() > 1<<20 {
 		t.Errorf("the log is still %d bytes: %v", info.Size(), err)
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"livecube/internal/disk"
 	"livecube/internal/fault"
 )
 
@@ -70,6 +73,9 @@ func (d *Dir) Put(ctx context.Context, name string, data []byte) error {
 		return err
 	}
 	staged := filepath.Join(d.root, stagingName, rand.Text())
+	if err = disk.Require(vfs.Default, d.root, int64(len(data))+disk.ObjectReserve); err != nil {
+		return err
+	}
 	if err = writeSynced(staged, data); err == nil {
 		err = d.publish(staged, path)
 	}
@@ -115,7 +121,7 @@ func (d *Dir) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	if err = os.Remove(path); err == nil {
-		err = syncFile(d.prune(filepath.Dir(path)))
+		err = Sync(d.prune(filepath.Dir(path)))
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fault.New(fault.IO, "cannot delete object %s: %w", name, err)
@@ -160,13 +166,14 @@ func writeSynced(path string, data []byte) error {
 // syncFolders syncs folder and its parents, up to and including top.
 func syncFolders(folder, top string) error {
 	for ; ; folder = filepath.Dir(folder) {
-		if err := syncFile(folder); err != nil || folder == top {
+		if err := Sync(folder); err != nil || folder == top {
 			return err
 		}
 	}
 }
 
-func syncFile(path string) error {
+// Sync makes a file durable, or the names in a folder.
+func Sync(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
