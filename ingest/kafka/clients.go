@@ -39,12 +39,41 @@ type clients struct {
 	consumer, reporter, admin *kgo.Client
 	meter                     *meter
 	brokers                   string
+	encrypted                 bool
 	// cutOff says that the broker answered the last credentials by hanging up.
 	cutOff atomic.Bool
+	// lastDial is the consumer's. It tries again in silence, so a password that has
+	// gone bad would not show while admin still has its connections.
+	lastDial dialWatch
+}
+
+// dialWatch remembers how a client's last attempt to connect ended.
+type dialWatch struct{ atomic.Pointer[dial] }
+
+type dial struct {
+	at  time.Time
+	err error
+}
+
+// OnBrokerConnect implements kgo.HookBrokerConnect.
+func (w *dialWatch) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	w.Store(&dial{time.Now(), err})
+}
+
+// consumerRefusal returns why the consumer is being kept out, if it is.
+func (c *clients) consumerRefusal(topic string) error {
+	last := c.lastDial.Load()
+	if last == nil || last.err == nil || time.Since(last.at) > dialTimeout {
+		return nil
+	}
+	if what, _ := c.refusal(topic, last.err); what == "" && !fault.Is(last.err, fault.Unavailable) {
+		return nil // a broker that is merely away may have handed its partitions on
+	}
+	return last.err
 }
 
 func connect(config *model.Source, secrets secret.Reader) (_ *clients, err error) {
-	c, pools := &clients{brokers: strings.Join(config.Brokers, ", ")}, new(pools)
+	c, pools := &clients{brokers: strings.Join(config.Brokers, ", "), encrypted: config.TLS != nil}, new(pools)
 	shared := ClientOptions(config, secrets)
 	open := func(options ...kgo.Opt) (client *kgo.Client) {
 		if err == nil {
@@ -75,7 +104,7 @@ func connect(config *model.Source, secrets secret.Reader) (_ *clients, err error
 		kgo.MetadataMinAge(surveyEvery), // follows a leader that has moved
 		kgo.WithPools(pools),
 		kgo.WithDecompressor(c.meter),
-		kgo.WithHooks(c.meter),
+		kgo.WithHooks(c.meter, c, &c.lastDial),
 	)
 	if err != nil {
 		c.disconnect()
@@ -116,7 +145,11 @@ func (c *clients) explain(topic string, err error) *fault.Error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errNoAnswer
 	}
-	return fault.New(fault.Unavailable, "Kafka at %s is unreachable: %w", c.brokers, err)
+	unreachable := fault.New(fault.Unavailable, "Kafka at %s is unreachable: %w", c.brokers, err)
+	if c.encrypted && errors.Is(err, errNoAnswer) {
+		return unreachable.WithHint("A port that does not speak TLS may also stay silent.")
+	}
+	return unreachable
 }
 
 // refusal recognises the failures of TLS, of SASL and of access rights.

@@ -143,4 +143,8 @@ func TestAnOversizedBatchStops(t *testing.T) {
 	r.start()
 	r.wantStop("the batch of offset 1 is larger than the limit")
 	r.eventually("the row before it", func() bool { return r.sum() == 1 })
+	r.sell(0, 2)
+	r.must(r.resume(Consent{SkipGap: true}))
+	r.wantLatest(3)
+	r.wantGaps(coord.Gap{From: 1, To: 2, Cause: coord.Oversized})
 }

@@ -221,6 +221,9 @@ func (s *Source) noteEnds(t *topic, found layout, ends map[int32]int64) (err err
 			}
 			p.end = max(end, p.cursor)
 			p.replayTo = min(p.replayTo, p.end)
+			if p.assigned && p.lag() > 0 {
+				err = cmp.Or(err, s.consumerRefusal(t.name))
+			}
 		}
 	})
 	return err
