@@ -38,7 +38,7 @@ func TestManualExamples(t *testing.T) {
 	}
 	t.Cleanup(func() { _, _ = s.stop(syscall.SIGKILL) })
 
-	blocks := consoleBlock.FindAllStringSubmatch(readFile(t, "../../docs/commands.md"), -1)
+	blocks := consoleBlock.FindAllStringSubmatch(readFile(t, "../../docs/commands.md")+readFile(t, "../../README.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("no examples")
 	}
