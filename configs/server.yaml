@@ -14,6 +14,12 @@ seal-rows: 500000
 compact-after: 15m
 compact-rows: 4000000
 
+# The largest upload: as sent, once decompressed, and of Parquet, which is kept
+# on disk while it is read.
+max-upload: 512GiB
+max-decompressed: 1TiB
+max-spool: 32GiB
+
 # What cube files may name as secrets: variables, and folders of files.
 secret-env: []
 secret-dir: []

@@ -73,6 +73,9 @@ func TestEveryFlagIsInTheManualAndHasAVariable(t *testing.T) {
 			if flag.Name != "server" && !strings.Contains(section, "`--"+flag.Name) {
 				t.Errorf("the manual lacks %s --%s", command.Name, flag.Name)
 			}
+			if command.Name == "load" && flag.Name == "format" {
+				continue // LIVECUBE_FORMAT is the format of results
+			}
 			if want := "LIVECUBE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")); len(flag.Envs) != 1 || flag.Envs[0] != want {
 				t.Errorf("%s --%s has the variables %v", command.Name, flag.Name, flag.Envs)
 			}

@@ -23,6 +23,9 @@ type keyIndex struct {
 	folded  map[string][]int // fields by path in lower case
 	parents map[string]bool  // the paths, in lower case, that have fields below them
 
+	// met, if not nil, is told the fields of each new spelling of a key.
+	met func(fields []int)
+
 	root    *level
 	learned int // bytes
 	// recent holds members by the hash of their first bytes. It finds one whose
@@ -92,6 +95,9 @@ func (x *keyIndex) learn(in *level, lead, key []byte, valid bool) *member {
 	m := &member{in: in}
 	if m.fields, m.exact = x.exact[path]; !m.exact {
 		m.fields = x.folded[lower]
+	}
+	if x.met != nil {
+		x.met(m.fields)
 	}
 	if x.parents[lower] {
 		if m.inner = in.inner[string(key)]; m.inner == nil {

@@ -2,7 +2,7 @@ package upload
 
 import (
 	"cmp"
-	"io"
+	"context"
 	"sync"
 
 	"livecube/ingest"
@@ -17,6 +17,8 @@ const firstBlockBytes = 16 << 10
 type block struct {
 	*storage // nil once the chunk is made
 	chunk    *segments.Chunk
+	// lent says that a read may still write past the end of text.
+	lent bool
 }
 
 type storage struct {
@@ -37,49 +39,30 @@ func newBlock(rest []byte, size int) *block {
 }
 
 func (b *block) release() {
-	if cap(b.text) <= ingest.TaskBytes() { // else it grew for one long record
+	if !b.lent && cap(b.text) <= ingest.TaskBytes() { // else it grew for one long record
 		storages.Put(b.storage)
 	}
 	b.storage = nil
 }
 
-// fill reads until the block holds size bytes, and reports whether the input
-// ended first. io.ReadFull will not do: it gives the end of the input the error
-// that a truncated stream has.
-func (b *block) fill(r io.Reader, size int) (last bool, err error) {
-	for len(b.text) < size && err == nil {
-		var n int
-		n, err = r.Read(b.text[len(b.text):size])
-		b.text = b.text[:len(b.text)+n]
-	}
-	if err == io.EOF { // an error that only wraps EOF is a failure
-		return true, nil
-	}
-	return false, err
+// cutter cuts text into records.
+type cutter interface {
+	// cut appends up to a task's worth of records to dst, and returns the text that
+	// is left, to be offered again with what follows it. last says that nothing does.
+	cut(dst []format.Record, text []byte, last bool) (records []format.Record, rest []byte, err error)
 }
 
-// readBlocks cuts a body into blocks of whole records.
-func readBlocks(body io.Reader, submit func(*block) error) error {
-	text, err := openText(body)
-	if err != nil {
-		return err
-	}
-	defer text.Close()
-	split := splitter{line: 1}
-	size := firstBlockBytes
-	for b, last := newBlock(nil, size), false; ; {
-		if !last {
-			if last, err = b.fill(text, size); err != nil {
-				return err
-			}
-		}
+// readBlocks cuts text into blocks of whole records. b has the start of the text.
+func readBlocks(ctx context.Context, b *block, text *feed, split cutter, submit func(*block) error) error {
+	for {
 		var rest []byte
-		b.records, rest, err = split.cut(b.records, b.text, last)
-		if err != nil || last && len(rest) == 0 {
+		var err error
+		b.records, rest, err = split.cut(b.records, b.text, text.ended)
+		if err != nil || text.ended && len(rest) == 0 {
 			// A bad record before the place of err is to be reported first.
 			return cmp.Or(submitAny(b, submit), err)
 		}
-		size = max(ingest.TaskBytes(), len(rest))
+		size, full := max(ingest.TaskBytes(), len(rest)), len(b.records) == ingest.TaskRecords
 		if len(b.records) == 0 { // the record at hand needs more room
 			size = max(size, 2*len(rest))
 		}
@@ -87,7 +70,11 @@ func readBlocks(body io.Reader, submit func(*block) error) error {
 		if err := submitAny(b, submit); err != nil {
 			return err
 		}
-		b = next
+		if b = next; !full || !text.paused() {
+			if err := text.fill(ctx, b, size); err != nil {
+				return err
+			}
+		}
 	}
 }
 

@@ -2,13 +2,18 @@ package upload
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"mime"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"livecube/internal/fault"
 )
@@ -16,123 +21,153 @@ import (
 // maxZstdWindow bounds the memory of a decompressor. Every level up to 20 fits.
 const maxZstdWindow = 32 << 20
 
-const sendJSON = "Send JSON lines in UTF-8: plain, or compressed with gzip or zstd."
+const sendKnown = "Send JSON, CSV, TSV, Parquet or Arrow as the whole body: plain, or compressed with gzip or zstd."
 
-func checkContentType(contentType string) error {
-	// Parameters do not matter, so neither does an error in them.
-	media, _, _ := mime.ParseMediaType(contentType)
+// kind is a format of files.
+type kind uint8
+
+const (
+	unknownKind kind = iota
+	jsonKind
+	csvKind
+	parquetKind
+	arrowKind
+)
+
+// declaredKind returns the format that the options name, and moves what else the
+// content type says into them.
+func (o *Options) declaredKind() (k kind, err error) {
+	media, parameters, _ := mime.ParseMediaType(o.ContentType) // a malformed parameter is as good as none
 	switch media {
 	case "application/json", "application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonl",
-		"application/jsonlines", "application/x-jsonlines",
-		// These say nothing about the content. The first is what curl sends unless told otherwise.
-		"application/x-www-form-urlencoded", "application/octet-stream", "text/plain",
-		"application/gzip", "application/x-gzip", "application/zstd", "application/x-zstd":
-		return nil
+		"application/jsonlines", "application/x-jsonlines":
+		k = jsonKind
 	case "text/csv", "application/csv", "text/tab-separated-values":
-		return notYet("CSV")
+		k, o.Encoding = csvKind, cmp.Or(o.Encoding, parameters["charset"])
+		o.CSV.NoHeader = o.CSV.NoHeader || parameters["header"] == "absent"
+		if media == "text/tab-separated-values" {
+			o.CSV.Delimiter = cmp.Or(o.CSV.Delimiter, "tab")
+		}
 	case "application/vnd.apache.parquet", "application/parquet", "application/x-parquet":
-		return notYet("Parquet")
+		k = parquetKind
 	case "application/vnd.apache.arrow.stream", "application/vnd.apache.arrow.file":
-		return notYet("Arrow")
+		k = arrowKind
+	// These say nothing about the content. The first is what curl sends unless told otherwise.
+	case "application/x-www-form-urlencoded", "application/octet-stream", "text/plain",
+		"application/gzip", "application/x-gzip", "application/zstd", "application/x-zstd":
+	default:
+		if o.ContentType != "" {
+			return k, fault.New(fault.NotSupported, "the content type %.100q is not supported", o.ContentType).WithHint(sendKnown)
+		}
 	}
-	if contentType == "" {
-		return nil
+	if !o.CSV.isSet() {
+		return k, nil
 	}
-	return fault.New(fault.NotSupported, "the content type %q is not supported", contentType).
-		WithHint("Send JSON lines as the whole body, with the type application/x-ndjson.")
+	if k != unknownKind && k != csvKind {
+		return k, fault.New(fault.InvalidParameter, "the upload is %s, but has options that are for CSV", media)
+	}
+	return csvKind, nil
 }
 
-func notYet(formatName string) error {
-	return fault.New(fault.NotSupported, "loading %s is not supported yet", formatName).WithHint(sendJSON)
+// content is a body without its compression. Its errors are worded for the user.
+type content struct{ *bufio.Reader }
+
+// startsWith reports whether one of the signatures comes next. It waits for no
+// byte that it does not need, and leaves a failure for the next read.
+func (c content) startsWith(signatures ...string) bool {
+	for _, signature := range signatures {
+		for n := 1; ; n++ {
+			if start, _ := c.Peek(n); string(start) != signature[:n] {
+				break
+			} else if n == len(signature) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
-// text is a body without its compression. Its errors are worded for the user.
-type text struct {
-	*bufio.Reader
-	zstd *zstd.Decoder
-}
-
-// openText recognises compression, and content that is not JSON, by the first bytes.
-func openText(body io.Reader) (*text, error) {
-	t := &text{Reader: buffered(body, "cannot read the upload")}
-	magic, err := t.magic()
+// decompress recognises compression by the first bytes.
+func decompress(body io.Reader, limits Limits) (content, error) {
+	c := buffered(&limited{r: body, limit: limits.body()}, "cannot read the upload")
 	switch {
-	case err != nil:
-		return nil, err
-	case strings.HasPrefix(magic, "\x1f\x8b"):
+	case c.startsWith("\x1f\x8b"):
 		const damaged = "the gzip stream is cut short or damaged"
-		inflated, err := gzip.NewReader(t.Reader)
+		inflated, err := gzip.NewReader(c.Reader)
 		if err != nil {
-			return nil, explain(damaged, err)
+			return c, explain(damaged, err)
 		}
-		t.Reader = buffered(inflated, damaged)
-	case strings.HasPrefix(magic, "\x28\xb5\x2f\xfd"), strings.HasPrefix(magic, "\x50\x2a\x4d\x18"): // a frame, or pzstd's index
-		t.zstd, err = zstd.NewReader(t.Reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		t.Reader = buffered(t.zstd, "the zstd stream is cut short or damaged")
+		return buffered(&limited{r: inflated, limit: limits.decompressed()}, damaged), nil
+	case c.startsWith("\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"): // a frame, or pzstd's index
+		// With no concurrency it has no goroutine, and so needs no closing.
+		inflated, err := zstd.NewReader(c.Reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		return buffered(&limited{r: inflated, limit: limits.decompressed()}, "the zstd stream is cut short or damaged"), err
 	}
-	if magic, err = t.magic(); err == nil {
-		err = checkMagic(magic)
-	}
-	if err != nil {
-		t.Close()
-		return nil, err
-	}
-	return t, nil
+	return c, nil
 }
 
-// magicBytes is the length of the longest signature.
-const magicBytes = 6
+// The first bytes of the binary formats.
+const (
+	parquetMagic     = "PAR1"
+	arrowFileMagic   = "ARROW1\x00\x00"
+	arrowStreamMagic = "\xff\xff\xff\xff"
+)
 
-func (t *text) magic() (string, error) {
-	magic, err := t.Peek(magicBytes)
-	if err == io.EOF { //nolint:errorlint // an error that wraps EOF is a failure
-		err = nil
-	}
-	return string(magic), err
-}
-
-func (t *text) Close() {
-	if t.zstd != nil {
-		t.zstd.Close()
-	}
-}
-
-func checkMagic(magic string) error {
-	has := func(prefix string) bool { return strings.HasPrefix(magic, prefix) }
+// kind returns the binary format that the first bytes show, or else the declared one.
+func (c content) kind(declared kind) (kind, error) {
 	switch {
-	case has("PAR1"):
-		return notYet("Parquet")
-	case has("ARROW1"), has("\xff\xff\xff\xff"):
-		return notYet("Arrow")
-	case has("PK\x03\x04"), has("BZh"), has("\xfd7zXZ"), has("\x04\x22\x4d\x18"):
-		return fault.New(fault.NotSupported, "zip, bzip2, xz and lz4 files are not supported").WithHint(sendJSON)
-	case has("\xff\xfe"), has("\xfe\xff"), has("{\x00"), has("\x00{"), has("[\x00"), has("\x00["):
-		return fault.New(fault.InvalidEncoding, "the upload is encoded as UTF-16, not UTF-8").
-			WithHint("Convert it, for example with: iconv -f UTF-16 -t UTF-8")
+	case c.startsWith(parquetMagic + "\x15"): // and a page or the footer, unlike a header that starts so
+		return parquetKind, nil
+	case c.startsWith(arrowFileMagic, arrowStreamMagic):
+		return arrowKind, nil
+	case c.startsWith("PK\x03\x04", "\xd0\xcf\x11\xe0"):
+		return 0, fault.New(fault.NotSupported, "zip files and spreadsheets are not supported").
+			WithHint("Unpack the archive, or save the sheet as CSV.")
+	case c.startsWith("BZh91AY", "\xfd7zXZ", "\x04\x22\x4d\x18", "Obj\x01"):
+		return 0, fault.New(fault.NotSupported, "bzip2, xz, lz4 and Avro files are not supported").WithHint(sendKnown)
 	}
-	return nil
+	return declared, nil
+}
+
+// inUTF8 returns text in UTF-8. A byte order mark overrides the named encoding.
+// Bytes that the encoding lacks become NULs, which make their record bad.
+func (c content) inUTF8(name string) (io.Reader, error) {
+	encoding, err := htmlindex.Get(cmp.Or(name, "utf-8"))
+	if err != nil {
+		return nil, fault.New(fault.InvalidParameter, "unknown encoding %.64q", name).
+			WithHint("Use a name such as windows-1252, iso-8859-2, utf-16le or shift_jis.")
+	}
+	if c.startsWith(string(bom)) || encoding == unicode.UTF8 && !c.startsWith("\xff\xfe", "\xfe\xff") {
+		return c, nil
+	}
+	return transform.NewReader(c, transform.Chain(unicode.BOMOverride(encoding.NewDecoder()), runes.Map(func(r rune) rune {
+		if r == utf8.RuneError {
+			return 0
+		}
+		return r
+	}))), nil
 }
 
 // buffered lets the first bytes of r be seen; large reads bypass the buffer.
-func buffered(r io.Reader, failure string) *bufio.Reader {
-	return bufio.NewReader(explainer{r, failure})
+func buffered(r io.Reader, failure string) content {
+	return content{bufio.NewReader(&explainer{r: r, failure: failure})}
 }
 
-// explainer says what a reader's errors mean.
+// explainer says what a reader's errors mean, and repeats the first.
 type explainer struct {
 	r       io.Reader
 	failure string
+	err     error
 }
 
-func (e explainer) Read(p []byte) (int, error) {
-	n, err := e.r.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps EOF is a failure
-		err = explain(e.failure, err)
+func (e *explainer) Read(p []byte) (n int, _ error) {
+	if e.err != nil {
+		return 0, e.err
 	}
-	return n, err
+	if n, e.err = e.r.Read(p); e.err != nil && e.err != io.EOF { //nolint:errorlint // an error that wraps EOF is a failure
+		e.err = explain(e.failure, e.err)
+	}
+	return n, e.err
 }
 
 func explain(failure string, err error) error {

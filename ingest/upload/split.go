@@ -40,8 +40,6 @@ var (
 	bom     = []byte("\uFEFF")
 )
 
-// cut appends up to a task's worth of records to dst, and returns the text that
-// is left, to be offered again with what follows it. last says that nothing does.
 func (s *splitter) cut(dst []format.Record, text []byte, last bool) (records []format.Record, rest []byte, err error) {
 	for len(text) > 0 && len(dst) < ingest.TaskRecords {
 		record, length := s.plainLine(text)
@@ -88,7 +86,7 @@ func (s *splitter) next(text []byte, last bool) (step, error) {
 		}
 		return step{length: len(line)}, nil
 	}
-	if len(text) < len(bom) && !last {
+	if len(text) < len(bom) && !last && bytes.HasPrefix(bom, text) {
 		return step{}, nil
 	}
 	if bytes.HasPrefix(text, bom) { // files that were joined have one each

@@ -172,17 +172,8 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 	for _, contentType := range []string{"Application/JSON; charset=utf-8", "application/x-www-form-urlencoded", "text/plain; odd"} {
 		s.wantLoaded(`{"amt":1}`, Options{ContentType: contentType}, coord.Counts{Accepted: 1})
 	}
-	for contentType, want := range map[string]string{
-		"text/csv":                            "CSV is not supported yet",
-		"application/vnd.apache.parquet":      "Parquet is not supported yet",
-		"application/vnd.apache.arrow.stream": "Arrow is not supported yet",
-		"multipart/form-data; boundary=x":     "multipart/form-data",
-	} {
-		s.wantRefused(strings.NewReader(`{"amt":1}`), Options{ContentType: contentType}, fault.NotSupported, want)
-	}
-	s.wantRefused(strings.NewReader("PAR1\x15\x04"), Options{SkipBad: true}, fault.NotSupported, "Parquet")
-	for _, body := range []string{"\xff\xfe{\x00}\x00", "\x00{\x00}", gzipped("\xfe\xff\x00{\x00}")} {
-		s.wantRefused(strings.NewReader(body), Options{SkipBad: true}, fault.InvalidEncoding, "UTF-16")
-	}
+	s.wantRefused(strings.NewReader(`{"amt":1}`), Options{ContentType: "multipart/form-data; boundary=x"}, fault.NotSupported, "multipart")
+	s.wantRefused(strings.NewReader("PK\x03\x04"), Options{SkipBad: true}, fault.NotSupported, "spreadsheets")
+	s.wantRefused(strings.NewReader("\x00{\x00}"), Options{SkipBad: true}, fault.InvalidEncoding, "UTF-16")
 	s.wantSum(3)
 }

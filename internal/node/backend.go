@@ -27,6 +27,9 @@ type backend struct {
 	started time.Time
 	// defining keeps a table and its source in step.
 	defining sync.Mutex
+
+	uploadLimits upload.Limits
+	spoolDir     string
 }
 
 func (b *backend) Tables(context.Context) ([]api.Table, error) {
@@ -85,9 +88,10 @@ func (b *backend) Apply(ctx context.Context, name string, file []byte, dryRun bo
 			applied.Table = system.DescribeCube(cube, string(file))
 			return applied, nil
 		}
-		if err := b.startSource(ctx, name); err != nil {
-			return api.Applied{}, err
-		}
+	}
+	// Even if it is unchanged: an earlier call may have created it and then failed.
+	if err := b.startSource(ctx, name); err != nil {
+		return api.Applied{}, err
 	}
 	applied.Table, err = b.Table(ctx, name)
 	return applied, err
@@ -95,7 +99,7 @@ func (b *backend) Apply(ctx context.Context, name string, file []byte, dryRun bo
 
 func (b *backend) startSource(ctx context.Context, name string) error {
 	table, err := b.state.Store.Table(name)
-	if err != nil {
+	if err != nil || b.sources.of(table) != nil {
 		return err
 	}
 	b.sources.start(table)
@@ -126,8 +130,11 @@ func (b *backend) Upload(ctx context.Context, name string, body io.Reader, optio
 	if err != nil {
 		return api.Uploaded{}, err
 	}
+	var warnings []string
+	options.Limits, options.SpoolDir = b.uploadLimits, b.spoolDir
+	options.Warn = func(warning string) { warnings = append(warnings, warning) }
 	counts, err := upload.Load(ctx, table, body, options)
-	return api.Uploaded{Accepted: counts.Accepted, Rejected: counts.Rejected}, err
+	return api.Uploaded{Accepted: counts.Accepted, Rejected: counts.Rejected, Warnings: warnings}, err
 }
 
 func (b *backend) Seal(ctx context.Context, name string) error {

@@ -18,6 +18,7 @@ import (
 
 	"livecube/coord"
 	"livecube/cubing/calendar"
+	"livecube/ingest/upload"
 	"livecube/internal/fault"
 	"livecube/internal/memory"
 	"livecube/internal/objstore"
@@ -39,6 +40,8 @@ type Config struct {
 	Log                                   *slog.Logger
 	// Secrets lists the variables and folders that cube files may name.
 	Secrets secret.Reader
+	// Uploads bounds each upload.
+	Uploads upload.Limits
 }
 
 // Defaults of Config.
@@ -81,6 +84,10 @@ func (n *Node) start(ctx context.Context, config Config) error {
 		return err
 	}
 	if err := n.lock(config.Data); err != nil {
+		return err
+	}
+	b.uploadLimits, b.spoolDir = config.Uploads, filepath.Join(config.Data, "spool")
+	if err := os.RemoveAll(b.spoolDir); err != nil { // what a crash left
 		return err
 	}
 	listener, err := listen(cmp.Or(config.Listen, DefaultListen))

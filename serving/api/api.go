@@ -125,6 +125,8 @@ type Applied struct {
 type Uploaded struct {
 	Accepted int64 `json:"accepted"`
 	Rejected int64 `json:"rejected"`
+	// Warnings say what the sender may not have meant, such as a missing column.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Status is the reply to GET /v1/status.

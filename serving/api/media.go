@@ -9,6 +9,14 @@ const (
 	MediaParquet = "application/vnd.apache.parquet"
 )
 
+// The media types that only an upload can have.
+const (
+	MediaJSONLines = "application/x-ndjson"
+	MediaTSV       = "text/tab-separated-values"
+	// MediaUnknown leaves the format to the upload's first bytes.
+	MediaUnknown = "application/octet-stream"
+)
+
 // StatsHeader carries Stats as JSON beside a result that is not JSON. It is a
 // trailer if the result was streamed.
 const StatsHeader = "Livecube-Stats"

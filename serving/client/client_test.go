@@ -96,7 +96,7 @@ func TestUploadIsReplayedUnderOneKey(t *testing.T) {
 	body := strings.NewReader("read,rows")
 	_, _ = body.Seek(5, io.SeekStart)
 	uploaded, err := c.Upload(t.Context(), "t", body, client.UploadOptions{})
-	if err != nil || uploaded != (api.Uploaded{Accepted: 2, Rejected: 1}) {
+	if err != nil || uploaded.Accepted != 2 || uploaded.Rejected != 1 {
 		t.Fatalf("got %v, %v", uploaded, err)
 	}
 	if first, second := <-keys, <-keys; first == "" || first != second {

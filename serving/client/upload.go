@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
 
 	"livecube/internal/fault"
 	"livecube/serving/api"
@@ -15,6 +17,8 @@ import (
 type UploadOptions struct {
 	// ContentType defaults to JSON lines. The server detects compression.
 	ContentType string
+	// Parameters say how to read a text format, as docs/http.md lists them.
+	Parameters url.Values
 	// SkipBad sends bad rows to system.rejects instead of failing the upload.
 	SkipBad bool
 	// IdempotencyKey makes a repeat of the upload harmless. The default is random.
@@ -38,14 +42,19 @@ func (c *Client) Upload(ctx context.Context, table string, body io.Reader, o Upl
 		method: http.MethodPost,
 		path:   "/rows",
 		header: http.Header{
-			"Content-Type":    {cmp.Or(o.ContentType, "application/x-ndjson")},
+			"Content-Type":    {cmp.Or(o.ContentType, api.MediaJSONLines)},
 			"Idempotency-Key": {cmp.Or(o.IdempotencyKey, rand.Text())},
 		},
 		body: func() io.Reader { return &uploadBody{source: open(), progress: o.Progress} },
 		once: !replayable,
 	}
+	parameters := url.Values{}
+	maps.Copy(parameters, o.Parameters)
 	if o.SkipBad {
-		r.path += "?skip_bad=true"
+		parameters.Set("skip_bad", "true")
+	}
+	if query := parameters.Encode(); query != "" {
+		r.path += "?" + query
 	}
 	err = c.callTable(ctx, table, r, &uploaded)
 	return uploaded, err

@@ -89,7 +89,7 @@ func TestLifeOfATable(t *testing.T) {
 	_, _ = zipper.Write(append(jsonLines(10), "not JSON\n"...))
 	must(t, zipper.Close())
 	uploaded, err := server.Upload(ctx, "t", &compressed, client.UploadOptions{SkipBad: true})
-	if err != nil || uploaded != (api.Uploaded{Accepted: 10, Rejected: 1}) {
+	if err != nil || uploaded.Accepted != 10 || uploaded.Rejected != 1 {
 		t.Fatalf("got %+v, %v", uploaded, err)
 	}
 	must(t, server.Seal(ctx, "t"))

@@ -82,7 +82,7 @@ func New(backend Backend, o Options) http.Handler {
 		"GET /v1/tables/{name}":          withSwitches(s.table),
 		"PUT /v1/tables/{name}":          withSwitches(s.apply, dryRun),
 		"DELETE /v1/tables/{name}":       withSwitches(action(backend.Drop, "dropped")),
-		"POST /v1/tables/{name}/rows":    withSwitches(s.upload, skipBad),
+		"POST /v1/tables/{name}/rows":    withParameters(s.upload, uploadParameters, []string{skipBad, noHeader}),
 		"POST /v1/tables/{name}/seal":    withSwitches(action(backend.Seal, "sealed")),
 		"POST /v1/tables/{name}/compact": withSwitches(action(backend.Compact, "compacted")),
 		"POST /v1/tables/{name}/pause":   withSwitches(action(backend.Pause, "paused")),

@@ -9,25 +9,25 @@ import (
 	"slices"
 	"strconv"
 
-	"livecube/ingest/upload"
 	"livecube/internal/fault"
 	"livecube/serving/api"
 )
-
-// longestKey bounds an Idempotency-Key, which the catalog keeps for a day.
-const longestKey = 255
 
 // The switches that a URL's query string can hold.
 const (
 	dryRun       = "dry_run"
 	skipBad      = "skip_bad"
+	noHeader     = "no_header"
 	skipGap      = "skip_gap"
 	restartTopic = "restart_topic"
 )
 
 // withSwitches refuses a query string that holds anything but the known
 // switches. Ignoring a misspelled ?dry_run would do the real thing.
-func withSwitches(handle handler, known ...string) handler {
+func withSwitches(handle handler, known ...string) handler { return withParameters(handle, nil, known) }
+
+// withParameters also allows parameters whose values are left for handle to check.
+func withParameters(handle handler, valued, known []string) handler {
 	return func(x *exchange) error {
 		if x.request.URL.RawQuery == "" {
 			return handle(x)
@@ -37,8 +37,11 @@ func withSwitches(handle handler, known ...string) handler {
 			return fault.New(fault.InvalidParameter, "the URL's query string is malformed: %w", err)
 		}
 		for name, values := range switches {
+			if slices.Contains(valued, name) {
+				continue
+			}
 			if !slices.Contains(known, name) {
-				return unknownName("URL parameter", name, known)
+				return unknownName("URL parameter", name, slices.Concat(known, valued))
 			}
 			if _, err := parseSwitch(values); err != nil || len(values) > 1 {
 				return fault.New(fault.InvalidParameter, "URL parameter %s must be true or false, once", name)
@@ -111,18 +114,6 @@ func (s *server) apply(x *exchange) error {
 		return err
 	}
 	return x.answer(s.backend.Apply(x.context(), x.tableName(), bytes.Clone(file), x.isOn(dryRun)))
-}
-
-func (s *server) upload(x *exchange) error {
-	o := upload.Options{
-		ContentType:    x.request.Header.Get("Content-Type"),
-		IdempotencyKey: x.request.Header.Get("Idempotency-Key"),
-		SkipBad:        x.isOn(skipBad),
-	}
-	if len(o.IdempotencyKey) > longestKey {
-		return fault.New(fault.LimitExceeded, "the Idempotency-Key is longer than %d bytes", longestKey)
-	}
-	return x.answer(s.backend.Upload(x.context(), x.tableName(), x, o))
 }
 
 func (s *server) resume(x *exchange) error {
