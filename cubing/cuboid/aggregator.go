@@ -44,12 +44,20 @@ func (a *Aggregator) Add(recipe *Recipe, batch *vector.Batch, arena *vector.Aren
 	}
 	groups := a.assign(keys, arena.Codes(batch.Len))
 	for i := range recipe.feeds {
-		if err := a.feed(&recipe.feeds[i], groups, batch, arena); err != nil {
+		err := a.feed(&recipe.feeds[i], groups, batch, arena)
+		if err == nil && i%feedsPerCharge == feedsPerCharge-1 {
+			err = a.charge()
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return a.charge()
 }
+
+// feedsPerCharge keeps many aggregates of long values from all growing before
+// the first is charged.
+const feedsPerCharge = 8
 
 func (a *Aggregator) assign(keys []*vector.Vector, groups []uint32) []uint32 {
 	a.groups.Assign(keys, groups)

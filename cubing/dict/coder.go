@@ -10,11 +10,27 @@ type coder struct {
 	local *Dictionary
 	// members has the code of each group's value.
 	members []uint32
+	// spelled, if not nil, has each group's value as its own first row had it. The
+	// dictionary has only one of 1.0 and 1.00, which may be another group's.
+	spelled *vector.Vector
+	// The block in hand starts at row from of input.
+	input *vector.Vector
+	from  int
+}
+
+// add notes the value of a new group, which is in a row of the block in hand.
+func (c *coder) add(row int, code uint32) {
+	if c.members = append(c.members, code); c.spelled != nil {
+		c.spelled.AppendFrom(c.input, c.from+row)
+	}
 }
 
 // code returns the codes of rows from to from+len(scratch), and reports
 // whether it had to renumber members.
 func (c *coder) code(v *vector.Vector, from int, scratch []uint32) (codes []uint32, renumbered bool) {
+	if c.spelled != nil {
+		c.input, c.from = v, from
+	}
 	if c.local == nil {
 		if v.IsIDs() && (c.ids == nil || c.ids.Shared == v.Dict.Shared) {
 			c.ids = Longer(c.ids, v.Dict)
@@ -40,6 +56,8 @@ func (c *coder) limit() int {
 // values returns the value of each group.
 func (c *coder) values() *vector.Vector {
 	switch {
+	case c.spelled != nil:
+		return c.spelled.Slice(0, c.spelled.Len)
 	case c.local != nil:
 		return vector.Coded(c.local.Values(), c.members)
 	case c.ids != nil:
@@ -52,5 +70,5 @@ func (c *coder) size() int {
 	if c.local == nil {
 		return 4 * cap(c.members)
 	}
-	return 4*cap(c.members) + c.local.Size()
+	return 4*cap(c.members) + c.local.Size() + c.spelled.Size()
 }

@@ -49,7 +49,9 @@ const (
 func NewGroups(keys []vector.Type) *Groups {
 	g := &Groups{coders: make([]coder, len(keys)), widths: make([]int, len(keys)), codes: make([][]uint32, len(keys))}
 	for i, t := range keys {
-		g.coders[i].typ = t
+		if g.coders[i].typ = t; len(keys) > 1 && t.HasSpellings() {
+			g.coders[i].spelled = vector.New(t, 0)
+		}
 	}
 	if len(keys) == 0 {
 		g.len = 1
@@ -162,7 +164,7 @@ func (g *Groups) pack(words []uint64, codes [][]uint32) []uint64 {
 // add makes a group of one row of the block in hand, and returns its number+1.
 func (g *Groups) add(row int) uint32 {
 	for k := range g.coders {
-		g.coders[k].members = append(g.coders[k].members, g.codes[k][row])
+		g.coders[k].add(row, g.codes[k][row])
 	}
 	g.len++
 	return uint32(g.len)

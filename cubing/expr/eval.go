@@ -16,10 +16,14 @@ func (e *Expr) Eval(b *vector.Batch, arena *vector.Arena) (*vector.Vector, error
 
 // arenaSteps is the most steps for which an arena, which frees nothing before
 // its reset, holds the intermediate results. Beyond it the collector does.
-const arenaSteps = 200
+// So it does once other expressions have taken arenaBytes.
+const (
+	arenaSteps = 200
+	arenaBytes = 8 << 20
+)
 
 func (e *Expr) frame(b *vector.Batch, arena *vector.Arena) frame {
-	if e.steps > arenaSteps {
+	if e.steps > arenaSteps || arena.Lent() > arenaBytes {
 		arena = nil
 	}
 	return frame{env: &builtin.Env{Arena: arena, Rows: b.Len}, cols: b.Cols, len: b.Len}

@@ -48,6 +48,38 @@ func Start(node *ast.Node) int32 {
 	return start
 }
 
+// SameTree reports whether two nodes differ only in where they were written.
+func SameTree(a, b *ast.Node) bool { return sameMessage(a.ProtoReflect(), b.ProtoReflect()) }
+
+func sameMessage(a, b protoreflect.Message) bool {
+	same := true
+	b.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+		same = a.Has(field) || isPlace(field)
+		return same
+	})
+	a.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		switch other := b.Get(field); {
+		case !same || isPlace(field):
+		case field.Message() == nil:
+			same = v.Equal(other)
+		case field.IsList():
+			same = v.List().Len() == other.List().Len()
+			for i := 0; same && i < v.List().Len(); i++ {
+				same = sameMessage(v.List().Get(i).Message(), other.List().Get(i).Message())
+			}
+		default:
+			same = b.Has(field) && sameMessage(v.Message(), other.Message())
+		}
+		return same
+	})
+	return same
+}
+
+func isPlace(field protoreflect.FieldDescriptor) bool {
+	name := string(field.Name())
+	return strings.HasSuffix(name, "location") || strings.HasSuffix(name, "list_start") || strings.HasSuffix(name, "list_end")
+}
+
 // ColumnName returns the name that PostgreSQL gives an output with no alias.
 func ColumnName(node *ast.Node) string {
 	if name, _ := nameOf(node); name != "" {
@@ -109,6 +141,9 @@ func subqueryName(link *ast.SubLink) string {
 		query := link.Subselect.GetSelectStmt()
 		for query.GetLarg() != nil {
 			query = query.Larg
+		}
+		if query.GetValuesLists() != nil {
+			return "column1"
 		}
 		if targets := query.GetTargetList(); len(targets) > 0 {
 			if target := targets[0].GetResTarget(); target.Name == "" {

@@ -64,13 +64,21 @@ func (a *Arena) Reset() {
 	}
 }
 
-// Uncounted returns about how many bytes have been lent since it was last called.
+// Lent returns about how many bytes are out on loan.
+func (a *Arena) Lent() int {
+	if a == nil {
+		return 0
+	}
+	return 8*(a.ints.used+a.floats.used) + 4*a.codes.used + a.bools.used
+}
+
+// Uncounted returns the part of Lent that it has not returned before.
 func (a *Arena) Uncounted() int {
 	if a == nil {
 		return 0
 	}
 	before := a.counted
-	a.counted = 8*(a.ints.used+a.floats.used) + 4*a.codes.used + a.bools.used
+	a.counted = a.Lent()
 	return max(0, a.counted-before)
 }
 

@@ -64,13 +64,24 @@ func (q *Query) cloneWith(original Node, renaming Renaming) Node {
 	}
 	renaming.applyTo(n.defined())
 	renaming.applyTo(n.Exprs())
-	q.copied += nodeTerms
+	q.copied += terms(n)
+	return n
+}
+
+// terms measures a node without its inputs.
+func terms(n Node) int {
+	size := nodeTerms
 	for _, e := range n.Exprs() {
 		if *e != nil {
-			q.copied += (*e).Size()
+			size += (*e).Size()
 		}
 	}
-	return n
+	return size
+}
+
+// fitsBranches reports whether there is room for a copy of n in each branch of u.
+func (q *Query) fitsBranches(n Node, u *Union) bool {
+	return q.copied+terms(n)*len(u.Branches) <= maxCopied/4
 }
 
 // Free returns the columns that a plan uses but does not produce: those of the

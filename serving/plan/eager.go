@@ -203,7 +203,7 @@ func existenceFromCells(q *Query, l *Limit) Node {
 // aggregateBeforeUnion aggregates each branch, if one of them gains a cuboid.
 func aggregateBeforeUnion(q *Query, a *Aggregate) Node {
 	u, ok := a.Input.(*Union)
-	if !ok {
+	if !ok || !q.fitsBranches(a, u) {
 		return nil
 	}
 	parts, above := make([]measure.Aggregate, len(a.Aggs)), make([]measure.Aggregate, len(a.Aggs))

@@ -122,9 +122,9 @@ func projectAboveJoin(_ *Query, j *Join) Node {
 }
 
 // filterBeforeUnion filters each branch.
-func filterBeforeUnion(_ *Query, f *Filter) Node {
+func filterBeforeUnion(q *Query, f *Filter) Node {
 	u, ok := f.Input.(*Union)
-	if !ok {
+	if !ok || !q.fitsBranches(f, u) {
 		return nil
 	}
 	for i := range u.Branches {

@@ -90,6 +90,9 @@ func (k *block) special(node *ast.Node, c clause) (*expr.Expr, error) {
 	if link := node.GetSubLink(); link != nil {
 		return k.subquery(link, c)
 	}
+	if operator := node.GetAExpr(); operator.GetLexpr().GetRowExpr() != nil && operator.Rexpr.GetSubLink() != nil {
+		return nil, unsupported("comparing a row with a subquery").WithHint("IN takes rows.").At(k.base.Position(operator.Location))
+	}
 	if call := node.GetGroupingFunc(); call != nil {
 		return k.grouping(call, c)
 	}
@@ -106,11 +109,8 @@ func (k *block) special(node *ast.Node, c clause) (*expr.Expr, error) {
 }
 
 func (k *block) aggregate(node *ast.FuncCall, c clause) (*expr.Expr, error) {
-	switch {
-	case c == insideAggCall:
+	if c == insideAggCall {
 		return nil, k.errorAt(node.Location, fault.Grouping, "aggregate function calls cannot be nested")
-	case !c.aggregates:
-		return nil, k.errorAt(node.Location, fault.Grouping, "aggregate functions are not allowed in %s", c.name)
 	}
 	call, err := measure.Bind(k.in(insideAggCall), node)
 	if err != nil {
@@ -120,6 +120,9 @@ func (k *block) aggregate(node *ast.FuncCall, c clause) (*expr.Expr, error) {
 	for i, part := range call.Parts {
 		if used := plan.Used(values(part.Exprs())...); len(used) > 0 && used.Within(k.scope.outer.visible()) {
 			return nil, unsupported("an aggregate of only an outer query's columns").At(k.base.Position(node.Location))
+		}
+		if !c.aggregates {
+			return nil, k.errorAt(node.Location, fault.Grouping, "aggregate functions are not allowed in %s", c.name)
 		}
 		same := slices.IndexFunc(k.aggs, func(agg plan.AggDef) bool { return agg.Equal(part) })
 		if same < 0 && len(k.aggs) == maxAggregates {

@@ -70,7 +70,7 @@ func (b *binder) fromItem(item *ast.Node, outer, lateral *scope) (source, error)
 		return source{}, err
 	}
 	for i := range table.columns {
-		table.columns[i].untyped = nil
+		table.columns[i].untyped, table.columns[i].written = nil, nil
 	}
 	return source{rel.node, &scope{outer: outer, tables: []namedTable{table}, columns: table.columns}}, b.query.Check()
 }

@@ -89,7 +89,7 @@ func (k *block) groupKey(item *ast.Node, targets []column) (*expr.Expr, error) {
 		key, err = k.target(item, targets, groupClause)
 	}
 	if key == nil && err == nil {
-		key, err = k.in(groupClause).Bind(item)
+		key, err = k.bindLike(item, targets, groupClause)
 	}
 	if err != nil {
 		return nil, err

@@ -59,7 +59,21 @@ func (k *block) outputOrInput(item *ast.Node, targets []column, c clause) (*expr
 	if value, err := k.target(item, targets, c); value != nil || err != nil {
 		return value, err
 	}
-	return k.in(c).Bind(item)
+	return k.bindLike(item, targets, c)
+}
+
+// bindLike binds an item that may repeat an output. Each subquery has columns of
+// its own, so there only the text shows that the two are equal.
+func (k *block) bindLike(item *ast.Node, targets []column, c clause) (*expr.Expr, error) {
+	before := len(k.subqueries)
+	value, err := k.in(c).Bind(item)
+	if err != nil || len(k.subqueries) == before {
+		return value, err
+	}
+	if i := slices.IndexFunc(targets, func(t column) bool { return t.written != nil && expr.SameTree(t.written, item) }); i >= 0 {
+		return targets[i].value, nil
+	}
+	return value, nil
 }
 
 func (k *block) orderBy(items []*ast.Node, targets []column) ([]plan.SortKey, error) {

@@ -184,7 +184,7 @@ func (k *block) targets(list []*ast.Node) ([]column, error) {
 			if name == "" {
 				name = expr.ColumnName(target.Val)
 			}
-			if targets = append(targets, column{name: name, value: expr.Resolved(value)}); value.Type.Kind == vector.Unknown {
+			if targets = append(targets, column{name: name, value: expr.Resolved(value), written: target.Val}); value.Type.Kind == vector.Unknown {
 				targets[len(targets)-1].untyped = value
 			}
 		}

@@ -115,6 +115,8 @@ type column struct {
 	// untyped is the literal that the column was, if it has only been made text
 	// for want of another type. A set operation may yet give it one.
 	untyped *expr.Expr
+	// written is the item of a select list that gave the column, if one did.
+	written *ast.Node
 }
 
 func (b *binder) errorAt(location int32, code fault.Code, format string, args ...any) *fault.Error {
