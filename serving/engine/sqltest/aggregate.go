@@ -7,7 +7,10 @@ import (
 
 // aggregates are the calls of each kind. @ marks the place for FILTER and OVER.
 var aggregates = map[kind][]string{
-	boolean: {"bool_[or|or|and](<flag>)@"},
+	boolean: {
+		"bool_[or|or|and](<flag>)@", "bool_[or|and](<flag>)@", "count([*|*|<any>])@ [> 0|= 0|>= 1|> 1]",
+		"sum(CASE WHEN <flag> THEN [1|1|-1] [ELSE 0 |]END)@ [> 0|= 0|< 1]",
+	},
 	integer: {
 		"count(*)@", "count(*)@", "count(<any>)@", "count(DISTINCT <any>)@", "count(DISTINCT <user_id>)@", "count(DISTINCT <account>)@",
 		"count(DISTINCT CASE WHEN <flag> THEN <user_id> END)@", "sum(<shop>)@::bigint", "sum(CASE WHEN <flag> THEN 1 ELSE 0 END)@",
@@ -30,16 +33,16 @@ var rarerAggregates = map[kind][]string{
 // aggregate returns a call over the scope's own rows. over is its window, if any.
 func (s scope) aggregate(k kind, over string) string {
 	choices := aggregates[k]
-	if k != shown && (len(choices) == 0 || s.oneIn(5)) {
+	if k != shown && k != boolean && (len(choices) == 0 || s.oneIn(5)) {
 		choices = []string{"[min|max](<same>)@"}
-		if k == boolean {
-			choices = aggregates[k]
-		}
 	}
 	if !s.cubed && s.oneIn(5) {
 		if choices = rarerAggregates[k]; len(choices) == 0 {
 			choices = []string{"[mode()|percentile_disc(0.3)] WITHIN GROUP (ORDER BY <same>[| DESC])@"}
 		}
+	}
+	if times := where(s.own, term.isTime); len(times) > 0 && (k == date || k == instant) && s.oneIn(2) {
+		choices = []string{"[min|max](" + pick(s.World, times...).sql + ")@::" + kinds[k].sqlType}
 	}
 	form := pick(s.World, choices...)
 	if over != "" && (strings.Contains(form, "DISTINCT") || strings.Contains(form, "WITHIN")) {
@@ -63,7 +66,7 @@ func (s scope) aggregate(k kind, over string) string {
 }
 
 func (s scope) argument(k kind) string {
-	if kept := ofKind(where(s.own, func(t term) bool { return t.role == measured }), k); len(kept) > 0 && s.oneIn(2) || len(kept) > 0 && s.cubed {
+	if kept := ofKind(where(s.own, func(t term) bool { return t.role == measured }), k); len(kept) > 0 && (s.cubed || s.oneIn(2)) {
 		return pick(s.World, kept...).sql
 	}
 	if k == boolean {

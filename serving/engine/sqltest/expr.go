@@ -108,7 +108,9 @@ func where(terms []term, keep func(term) bool) []term {
 	return slices.DeleteFunc(slices.Clone(terms), func(t term) bool { return !keep(t) })
 }
 
-func ofKind(terms []term, k kind) []term { return where(terms, func(t term) bool { return t.kind == k }) }
+func ofKind(terms []term, k kind) []term {
+	return where(terms, func(t term) bool { return t.kind == k })
+}
 
 // scope is a place in a query: what can be named there, and how much may be put there.
 type scope struct {
@@ -183,13 +185,16 @@ func (s scope) expr(k kind, size int) string {
 	return "(" + s.fill(pick(s.World, forms[k]...), k, smaller) + ")"
 }
 
-const comparison = "[=|=|<>|<|<=|>|>=]"
+const (
+	comparison = "[=|=|<>|<|<=|>|>=]"
+	sameAs     = "IS NOT DISTINCT FROM"
+)
 
 // condition returns a test that some rows are likely to pass, and others not.
 func (s scope) condition(size int) string {
 	k := s.anyKind()
 	literal := func(kind) string { return s.literal(k) }
-	times := where(s.own, func(t term) bool { return t.role == eventTime })
+	times := where(s.own, term.isTime)
 	switch n := s.random.IntN(14); {
 	case n < 4 && s.canNest():
 		return s.subqueryTest()
@@ -202,7 +207,7 @@ func (s scope) condition(size int) string {
 	case n < 9:
 		return "(" + s.expr(k, size) + s.choose(" IS [NOT |NOT |]NULL)")
 	case n < 10:
-		return "(" + s.expr(k, size) + s.choose(" ["+comparison[1:len(comparison)-1]+"|IS DISTINCT FROM] ") + s.expr(k, size) + ")"
+		return "(" + s.expr(k, size) + s.choose(" "+pick(s.World, comparison, comparison, "IS [NOT |]DISTINCT FROM")+" ") + s.expr(k, size) + ")"
 	}
 	form := pick(s.World, comparison+" <same>", comparison+" <same>", "[NOT |]IN (<same>, <same>, <same>)", "[NOT |]BETWEEN <same> AND <same>")
 	return "(" + s.expr(k, max(size, 0)) + " " + s.fill(form, k, literal) + ")"
@@ -213,7 +218,7 @@ func (s scope) condition(size int) string {
 func (s scope) link(left, right []term, operator string) (sql string, parts float64) {
 	left, right = s.usable(left), s.usable(right)
 	left = where(left, func(t term) bool { return len(ofKind(right, t.kind)) > 0 })
-	if ids := where(left, term.isID); len(ids) > 0 && operator == "=" && !s.oneIn(5) {
+	if ids := where(left, term.isID); len(ids) > 0 && (s.audience && operator == sameAs || operator == "=") && (s.audience || !s.oneIn(5)) {
 		left = ids
 	}
 	if len(left) == 0 {
@@ -235,8 +240,15 @@ func (s scope) link(left, right []term, operator string) (sql string, parts floa
 
 func (t term) isID() bool { return t.kind == user || t.kind == account }
 
+func (t term) isTime() bool { return t.role == eventTime }
+
 // linkOperator is mostly equality.
-func (s scope) linkOperator() string { return s.choose("[=|=|=|=|=|=|=|=|IS NOT DISTINCT FROM|<|>=|<>]") }
+func (s scope) linkOperator() string {
+	if s.audience || !s.oneIn(4) {
+		return pick(s.World, "=", "=", "=", "=", "=", "=", "=", sameAs)
+	}
+	return pick(s.World, "<", ">=", "<>")
+}
 
 func (s scope) canNest() bool { return s.depth > 0 && s.room >= 5 && s.queriesLeft > 0 }
 

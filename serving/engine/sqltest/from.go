@@ -23,7 +23,11 @@ func (w *writer) alias(prefix string) string {
 // from returns a source that most likely has columns of the wanted kinds.
 func (s scope) from(wanted []kind) source {
 	all := s.item(wanted)
-	for range pick(s.World, 0, 0, 0, 1, 1, 1, 2) {
+	joins := pick(s.World, 0, 0, 0, 1, 1, 1, 2)
+	if s.audience && s.depth < s.maxDepth {
+		joins /= 2
+	}
+	for range joins {
 		if s.queriesLeft > 0 && s.room >= all.rows {
 			all = s.join(all)
 		}
@@ -36,7 +40,7 @@ func (s scope) item(wanted []kind) source {
 	switch n := s.random.IntN(20); {
 	case len(ctes) > 0 && n < 12:
 		return s.named(pick(s.World, ctes...), "")
-	case s.canNest() && (n < 7 || s.cubed && n < 10):
+	case s.canNest() && (n < 7 || s.cubed && n < 10 || s.audience && s.depth == s.maxDepth && n < 18):
 		return s.derived(wanted, "")
 	case n == 19 && !s.cubed:
 		return s.function()
@@ -51,6 +55,9 @@ func (s scope) named(r relation, prefix string) source {
 	for i, name := range columnNames(r.kinds) {
 		item.terms = append(item.terms, term{sql: alias + "." + name, kind: r.kinds[i]})
 		item.names = append(item.names, term{sql: name, kind: r.kinds[i]})
+		if r.kinds[i] == instant && s.cubed && !s.oneIn(3) {
+			item.terms[i] = s.bucket(item.terms[i], pick(s.World, buckets...))
+		}
 	}
 	return item
 }
@@ -69,7 +76,7 @@ func columnNames(columns []kind) []string {
 // someKinds returns the columns for a subquery: some of those wanted, and others.
 func (s scope) someKinds(wanted []kind) []kind {
 	columns := slices.DeleteFunc(slices.Clone(wanted), func(k kind) bool { return k == shown || s.oneIn(3) })
-	if s.cubed && !s.oneIn(5) {
+	if s.audience || s.cubed && !s.oneIn(5) {
 		columns = slices.DeleteFunc(columns, func(k kind) bool { return k == user || k == account })
 		columns = append(columns[:min(1, len(columns))], s.favourite)
 	}
@@ -107,6 +114,10 @@ var buckets = []term{
 	{sql: "date_trunc('[minute|hour|day|day|month]', @)::timestamptz", kind: instant}, {sql: "extract([dow|month] FROM @)::int", kind: integer},
 }
 
+func (s scope) bucket(time, bucket term) term {
+	return term{sql: strings.Replace(s.choose(bucket.sql), "@", time.sql, 1), kind: bucket.kind}
+}
+
 func (s scope) scan(t *Table) source {
 	alias := s.alias(t.Name[:1])
 	item := source{sql: t.Name + " " + alias, rows: float64(len(t.Rows))}
@@ -121,7 +132,7 @@ func (s scope) scan(t *Table) source {
 		}
 		if item.terms = append(item.terms, column); c.role == eventTime {
 			for _, bucket := range s.some(buckets, 2) {
-				item.terms = append(item.terms, term{sql: strings.Replace(s.choose(bucket.sql), "@", column.sql, 1), kind: bucket.kind})
+				item.terms = append(item.terms, s.bucket(column, bucket))
 			}
 		}
 	}
@@ -159,17 +170,20 @@ func (s scope) join(left source) source {
 	beside := s
 	beside.room = s.room / left.rows
 	wanted := kindsOf(s.some(s.usable(left.terms), 2))
-	times := where(left.terms, func(t term) bool { return t.role == eventTime })
+	times := where(left.terms, term.isTime)
 	var right source
 	switch n := s.random.IntN(12); {
 	case n < 3 && len(times) > 0:
 		return s.joinCalendar(left, pick(s.World, times...))
 	case n < 5 && !s.cubed && beside.canNest():
 		return beside.joinLateral(left, wanted)
-	case n < 6:
+	case n < 6 && (!s.audience || n == 0):
 		right = s.scan(s.Tables[len(s.Tables)-1])
 	default:
 		if operator == "=" {
+			beside.room *= 4
+		}
+		if s.audience { // few rows share an id
 			beside.room *= 4
 		}
 		if right = beside.item(wanted); s.oneIn(10) && s.queriesLeft > 0 && beside.room >= right.rows {

@@ -22,9 +22,10 @@ const maxRows = 60_000
 type writer struct {
 	*World
 	// cubed keeps the query mostly to what cuboids can answer, and favourite is
-	// the id that it is about.
-	cubed     bool
-	favourite kind
+	// the id that it is about. audience makes it combine sets of that id.
+	cubed, audience bool
+	favourite       kind
+	maxDepth        int
 	// queriesLeft counts down the subqueries and joins that may still be written.
 	queriesLeft int
 	aliases     int
@@ -40,7 +41,10 @@ type relation struct {
 // Query returns the world's next query.
 func (w *World) Query() Query {
 	s := scope{depth: pick(w, 1, 2, 2, 3), room: maxRows}
-	s.writer = &writer{World: w, cubed: w.oneIn(2), favourite: pick(w, user, user, account), queriesLeft: pick(w, 3, 5, 5, 9)}
+	s.writer = &writer{World: w, maxDepth: s.depth, favourite: pick(w, user, user, account), queriesLeft: pick(w, 3, 5, 5, 9)}
+	if s.cubed = w.random.IntN(5) < 3; s.cubed && w.oneIn(2) {
+		s.audience, s.queriesLeft = true, s.queriesLeft+2
+	}
 	query, with := Query{Zone: pick(w, w.zone, w.zone, pick(w, zones...))}, s.with(4)
 	columns := make([]kind, 1+w.random.IntN(4))
 	for i := range columns {
@@ -102,7 +106,7 @@ func (s scope) query(columns []kind) relation {
 
 func (s scope) unordered(columns []kind) relation {
 	switch n := s.random.IntN(20); {
-	case n < 4 && s.canNest():
+	case s.canNest() && (n < 4 || s.audience && n < 7):
 		return s.setOperation(columns)
 	case n == 4 && !s.cubed:
 		return s.values(columns)
@@ -260,8 +264,11 @@ func (s scope) group(columns []kind, total bool) (groups scope, sql string) {
 // of grouping sets are plain, as PostgreSQL before 18 confuses a key with an
 // equal part of another.
 func (s scope) keys(columns []kind, plain bool) (keys []term) {
-	candidates := s.usable(s.own)
-	for _, k := range append(slices.Clone(columns), s.anyKind()) {
+	candidates, wanted := s.usable(s.own), append(slices.Clone(columns), s.anyKind())
+	if s.audience && slices.Contains(columns, s.favourite) {
+		wanted = slices.Insert(slices.DeleteFunc(wanted, func(k kind) bool { return k == s.favourite }), 0, s.favourite)
+	}
+	for _, k := range wanted {
 		matching := ofKind(candidates, k)
 		if len(matching) == 0 || len(keys) == 3 || len(keys) > 0 && s.oneIn(2) {
 			continue
