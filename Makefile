@@ -1,6 +1,6 @@
 # `build`, `demo`, `test`, `fuzz` and `install` need only Go. The other targets
 # install their tools into .tools/, and need Python 3.11, Java 17 and Maven;
-# `interop` needs the PostgreSQL server too, and `soak` only that. docs/loadtest.md has the details.
+# `interop` needs the PostgreSQL server too. docs/loadtest.md has the details.
 
 export CGO_ENABLED := 0
 
@@ -24,7 +24,7 @@ VENV := $(CURDIR)/.tools/venv/bin
 # The packages that have tests which need outside programs.
 INTEROP_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build interop' ./*/)))
 
-.PHONY: build install demo test fuzz lint interop soak-kill soak soak bench bench-clicks bench-questions
+.PHONY: build install demo test fuzz lint interop soak soak-kill soak-sql bench bench-clicks bench-questions
 
 build:
 	go build -o bin/livecube ./cmd/livecube
@@ -52,7 +52,7 @@ interop: build
 	scripts/with-postgres go test -count=1 -tags interop $(INTEROP_PACKAGES)
 	cd loadtest && ../scripts/with-postgres "$(VENV)/pytest" --data="$(abspath $(DATA))" --questions="$(abspath $(QUESTIONS))"
 
-soak: soak-kill
+soak: soak-sql soak-kill
 
 soak-kill: build
 	@scripts/install python kafka
@@ -68,7 +68,7 @@ bench-clicks: build
 	@scripts/install python kafka
 	cd loadtest && "$(VENV)/python" -m peers.bench --events $(EVENTS) $(if $(REUSE_PEERS),--reuse-peers) $(PARTS)
 
-soak:
+soak-sql:
 	scripts/with-postgres go test -count=1 -tags interop -timeout 2h -v ./serving/engine \
 		-run 'TestRandomQueriesAgainstPostgres|TestAnswersDoNotDependOnStorage|TestHostileQueriesEndInTime' \
 		-queries $(QUERIES) -world $(WORLD) -seeds 200 -hostile-timeout 3s
