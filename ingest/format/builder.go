@@ -48,6 +48,7 @@ type builder struct {
 	cube   *model.Cube
 	fields []field
 	inputs []input
+	direct bool // whether a cell may be one of schema.Direct
 
 	cells   [][]byte // a block of rows, each with a cell for every field
 	columns []buffer
@@ -100,10 +101,7 @@ func (b *builder) fieldOf(column model.Column) int {
 
 // decode does the work of Decoder.Decode.
 func (b *builder) decode(records []Record, s splitter) (*vector.Batch, []Reject) {
-	clear(b.reasons)
-	for i := range b.columns {
-		b.columns[i].reset()
-	}
+	b.begin()
 	for block, first := records, 0; len(block) > 0; first += blockRows {
 		rows := min(len(block), blockRows)
 		b.splitBlock(block[:rows], first, s)
@@ -118,6 +116,19 @@ func (b *builder) decode(records []Record, s splitter) (*vector.Batch, []Reject)
 		s.release()
 		block = block[rows:]
 	}
+	return b.end(records)
+}
+
+// begin starts a batch.
+func (b *builder) begin() {
+	clear(b.reasons)
+	for i := range b.columns {
+		b.columns[i].reset()
+	}
+}
+
+// end completes a batch whose input columns have a row for each record.
+func (b *builder) end(records []Record) (*vector.Batch, []Reject) {
 	b.computeColumns(len(records))
 	b.applyFilter(records)
 	b.checkEventTimes()
@@ -150,6 +161,8 @@ func (b *builder) convert(in input, first, rows int) {
 		cell := cells[i*width]
 		if cell == nil {
 			column.AppendNull()
+		} else if b.direct && appendDirect(column, cell) {
+			continue
 		} else if err := in.parser.Append(column, cell); err != nil {
 			column.AppendNull()
 			b.refuseValue(first+i, in.column, err)

@@ -3,6 +3,7 @@ package format
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"livecube/cubing/model"
@@ -18,15 +19,38 @@ func Registered(cube *model.Cube, registry schema.Registry) (func() (Decoder, er
 		return nil, err
 	}
 	fields := make([]schema.Field, len(rows.fields))
-	for i, f := range rows.fields {
-		index, _ := cube.Column(f.column)
-		fields[i] = schema.Field{Path: f.path, Style: styleOf(cube.Columns[index])}
+	for _, in := range rows.inputs {
+		column, f := cube.Columns[in.column], &fields[in.field]
+		if f.Path == "" {
+			*f = schema.Field{Path: rows.fields[in.field].path, Style: styleOf(column), Direct: column.Type}
+		} else if f.Direct != column.Type {
+			f.Direct = vector.Type{}
+		}
 	}
 	catalog := schema.NewCatalog(schema.Format(cube.Source.Format), fields, registry)
 	return func() (Decoder, error) {
 		rows, err := newBuilder(cube)
-		return &registeredDecoder{rows: rows, catalog: catalog, reader: schema.NewReader(cube.Zone), plans: map[string]planned{}}, err
+		if err != nil {
+			return nil, err
+		}
+		rows.direct = true
+		return &registeredDecoder{rows: rows, catalog: catalog, reader: schema.NewReader(cube.Zone), plans: map[string]planned{}}, nil
 	}, nil
+}
+
+// appendDirect appends a cell if it is direct.
+func appendDirect(column *vector.Vector, cell []byte) bool {
+	bits, ok := schema.Direct(cell)
+	switch {
+	case !ok:
+	case column.Type.Kind == vector.Float8:
+		column.AppendFloat(math.Float64frombits(bits))
+	case column.Type.Kind == vector.Numeric:
+		column.AppendScaled(int64(bits), uint8(column.Type.Scale))
+	default:
+		column.AppendInt(int64(bits))
+	}
+	return ok
 }
 
 // styleOf keeps a column working when a writer gives a plain number a logical type.

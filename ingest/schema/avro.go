@@ -37,7 +37,11 @@ func (r *Reader) readAvro(s *step, data []byte) []byte {
 		return r.skipAvro(s.typ, data)
 	}
 	for _, inner := range s.inner {
-		data = r.readAvro(inner, data)
+		if end := shortEnd(data); inner.onlyText >= 0 && end > 0 && isText(data[1:end]) {
+			r.cells[inner.onlyText], data = data[1:end], data[end:]
+		} else {
+			data = r.readAvro(inner, data)
+		}
 	}
 	return data
 }
@@ -87,9 +91,16 @@ func (r *Reader) avroScalar(t *typ, data []byte) (v raw, rest []byte) {
 	return v, data
 }
 
-func (r *Reader) avroBytes(data []byte) (taken, rest []byte) {
+// shortEnd returns the end of bytes whose length takes one byte, or else 0.
+func shortEnd(data []byte) int {
 	if len(data) > 0 && data[0]&0x81 == 0 && int(data[0]>>1) < len(data) {
-		end := 1 + int(data[0]>>1)
+		return 1 + int(data[0]>>1)
+	}
+	return 0
+}
+
+func (r *Reader) avroBytes(data []byte) (taken, rest []byte) {
+	if end := shortEnd(data); end > 0 {
 		return data[1:end], data[end:]
 	}
 	n, data := r.varint(data)

@@ -3,6 +3,8 @@ package schema
 import (
 	"slices"
 	"strings"
+
+	"livecube/cubing/vector"
 )
 
 // maxSteps bounds a plan. Unions within unions can multiply the ways to a field;
@@ -32,6 +34,8 @@ type Field struct {
 	// ignoring case. The empty path is the whole record.
 	Path  string
 	Style Style
+	// Direct is the type in which the field takes direct cells, if it does.
+	Direct vector.Type
 }
 
 // Plan reads some fields from the records of one writer's schema. It is immutable.
@@ -44,6 +48,8 @@ type Plan struct {
 // step reads one value.
 type step struct {
 	*typ
+	// onlyText is the one field that takes a string, or -1. It is the usual step.
+	onlyText int
 	// outputs take the whole value.
 	outputs []output
 	// inner has a step for each member, or none if no field lies in one.
@@ -55,8 +61,9 @@ type step struct {
 }
 
 type output struct {
-	field int
-	style Style
+	field  int
+	style  Style
+	direct vector.Type
 }
 
 // key leads from a dictionary to one field.
@@ -77,7 +84,7 @@ type planner int
 func newPlan(format Format, id int, root *typ, fields []Field) (*Plan, error) {
 	wants := make([]want, len(fields))
 	for i, f := range fields {
-		wants[i] = want{output{i, f.Style}, f.Path}
+		wants[i] = want{output{i, f.Style, f.Direct}, f.Path}
 	}
 	var steps planner
 	p := &Plan{format: format, id: id, root: steps.plan(root, wants)}
@@ -88,7 +95,7 @@ func newPlan(format Format, id int, root *typ, fields []Field) (*Plan, error) {
 }
 
 func (p *planner) plan(t *typ, wants []want) *step {
-	s := &step{typ: t}
+	s := &step{typ: t, onlyText: -1}
 	if *p++; *p > maxSteps || len(wants) == 0 {
 		return s
 	}
@@ -108,6 +115,9 @@ func (p *planner) plan(t *typ, wants []want) *step {
 		} else if i := findMember(t, name); i >= 0 {
 			below[i] = append(below[i], want{w.output, rest})
 		}
+	}
+	if t.kind == text && len(s.outputs) == 1 {
+		s.onlyText = s.outputs[0].field
 	}
 	if slices.ContainsFunc(below, func(wants []want) bool { return len(wants) > 0 }) {
 		for i, m := range t.members {

@@ -35,7 +35,8 @@ func (r *Reader) readProto(s *step, v *slot) {
 	case s.kind < record && s.layout != nil:
 		if len(s.outputs) > 0 {
 			t, scalar := r.wellKnownScalar(s.typ, v)
-			r.setScalar(&t, s.outputs, scalar)
+			r.blame(s.outputs[0].field)
+			r.setScalar(t, s.outputs, scalar)
 		}
 		return
 	case s.kind < record:
@@ -57,8 +58,11 @@ func (r *Reader) readProtoMembers(s *step, message *slot) {
 	slots := r.scan(s.wanted, message)
 	for i := range s.wanted.places {
 		p := &s.wanted.places[i]
-		if v, ok := p.valueIn(slots); ok {
-			r.readProto(s.inner[p.index], v)
+		inner := s.inner[p.index]
+		if v, ok := p.valueIn(slots); ok && inner.onlyText >= 0 && v.bytes != nil && isText(v.bytes) {
+			r.cells[inner.onlyText] = v.bytes
+		} else if ok {
+			r.readProto(inner, v)
 		}
 	}
 	r.pop(s.wanted)
@@ -126,34 +130,35 @@ func normal(t *typ, v raw) raw {
 const firstSecond, lastSecond = -62135596800, 253402300799
 
 // wellKnownScalar reads a message that stands for a time or a decimal.
-func (r *Reader) wellKnownScalar(t *typ, message *slot) (typ, raw) {
+func (r *Reader) wellKnownScalar(t *typ, message *slot) (*typ, raw) {
 	slots := r.scan(t.layout, message)
-	defer r.pop(t.layout)
+	r.pop(t.layout)
 	part := func(i int) int64 { return int64(normal(t.members[i].typ, slots[i].raw).bits) }
 	switch t.kind {
 	case decimal:
-		return typ{kind: decimal, scale: int(part(2))}, slots[0].raw
+		r.decimal = typ{kind: decimal, scale: int(part(2))}
+		return &r.decimal, slots[0].raw
 	case date:
 		year, month, day := int(part(0)), int(part(1)), int(part(2))
 		if year < 1 || year > 9999 || month < 1 || month > 12 || day < 1 || day > calendar.DaysInMonth(year, month) {
 			r.refuse("year %d, month %d, day %d is not a whole date", year, month, day)
-			return typ{}, raw{}
+			return t, raw{}
 		}
-		return typ{kind: date}, raw{bits: uint64(calendar.Days(year, month, day))}
+		return t, raw{bits: uint64(calendar.Days(year, month, day))}
 	}
 	seconds, nanos := part(0), part(1)
 	if seconds < firstSecond || seconds > lastSecond || nanos < 0 || nanos >= 1e9 {
 		r.refuse("%d seconds and %d nanos are not a valid Timestamp", seconds, nanos)
 	}
 	micros, _ := rescale(nanos, microsScale-9)
-	return typ{kind: instant, scale: microsScale}, raw{bits: uint64(seconds*calendar.Second + micros)}
+	return t, raw{bits: uint64(seconds*calendar.Second + micros)}
 }
 
 // writeProto appends a value to the reader's text, as JSON.
 func (r *Reader) writeProto(t *typ, v *slot) {
 	if t.kind < record && t.layout != nil {
 		scalar, v := r.wellKnownScalar(t, v)
-		r.writeJSONScalar(&scalar, v)
+		r.writeJSONScalar(scalar, v)
 		return
 	} else if t.kind < record {
 		r.writeJSONScalar(t, normal(t, v.raw))

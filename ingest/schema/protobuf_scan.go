@@ -36,6 +36,15 @@ type slot struct {
 	span          []byte
 }
 
+// note records an occurrence, which is at the start of span.
+func (s *slot) note(number int32, span []byte, v raw) {
+	if s.number != number {
+		s.number, s.count, s.span = number, 0, span
+	}
+	s.raw = v
+	s.count++
+}
+
 var wireTypes = [...]protowire.Type{
 	varint: protowire.VarintType, varint32: protowire.VarintType, zigzag: protowire.VarintType,
 	fixed32: protowire.Fixed32Type, fixed64: protowire.Fixed64Type, prefixed: protowire.BytesType, group: protowire.StartGroupType,
@@ -84,6 +93,15 @@ func (r *Reader) scan(l *layout, message *slot) []slot {
 	r.spend(1 + len(data)/bytesPerWork)
 	var far place
 	for len(data) > 0 {
+		if len(data) > 1 && data[0]&0x87 == byte(protowire.BytesType) && data[1] < 0x80 && int(data[0]>>3) < len(l.dense) {
+			// The usual field has a byte for its tag and one for its length.
+			p, end := &l.dense[data[0]>>3], 2+int(data[1])
+			if p.wire == protowire.BytesType && end <= len(data) {
+				slots[p.slot].note(int32(data[0]>>3), data, raw{bytes: data[2:end]})
+				data = data[end:]
+				continue
+			}
+		}
 		number, wire, v, rest := r.protoField(data)
 		p := &far
 		if int(number) < len(l.dense) {
@@ -96,12 +114,7 @@ func (r *Reader) scan(l *layout, message *slot) []slot {
 				r.fail(fmt.Errorf("the field %s is not written as its type is", p.name))
 				break
 			}
-			s := &slots[p.slot]
-			if s.number != number {
-				s.number, s.count, s.span = number, 0, data
-			}
-			s.raw = v
-			s.count++
+			slots[p.slot].note(number, data, v)
 		}
 		data = rest
 	}
@@ -133,10 +146,6 @@ var errTag = errors.New("a field's tag is not valid")
 
 // protoField reads a tag and its value. After a failure, the number is 0.
 func (r *Reader) protoField(data []byte) (number int32, wire protowire.Type, v raw, rest []byte) {
-	if len(data) > 1 && data[0]&0x87 == byte(protowire.BytesType) && data[0] >= 8 && data[1] < 0x80 && int(data[1]) <= len(data)-2 {
-		end := 2 + int(data[1])
-		return int32(data[0] >> 3), protowire.BytesType, raw{bytes: data[2:end]}, data[end:]
-	}
 	tag, data := r.varint(data)
 	if tag>>3-1 >= uint64(protowire.MaxValidNumber) {
 		return 0, 0, v, r.fail(errTag)

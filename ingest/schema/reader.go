@@ -42,9 +42,10 @@ type Reader struct {
 	work      int // left
 	textLimit int
 
-	slots []slot   // a stack, for Protobuf messages
-	key   [20]byte // a map's key that is a number
-	time  *vector.Vector
+	slots   []slot   // a stack, for Protobuf messages
+	key     [20]byte // a map's key that is a number
+	decimal typ      // the type of a decimal that carries its own scale
+	time    *vector.Vector
 }
 
 // NewReader returns a reader that writes instants as the clocks of zone show them.
@@ -53,8 +54,8 @@ func NewReader(zone *calendar.Zone) *Reader {
 }
 
 // Read sets cells[i], which must be nil, to the text of the plan's field i, unless
-// that is NULL. The text is UTF-8 without NUL, and is valid until Release. body is
-// what follows the record's header.
+// that is NULL. The text is UTF-8 without NUL, or a direct cell, and is valid until
+// Release. body is what follows the record's header.
 func (r *Reader) Read(p *Plan, body []byte, cells [][]byte) error {
 	r.cells, r.err, r.depth = cells, nil, 0
 	r.work = baseWork + workPerByte*len(body)
@@ -76,7 +77,7 @@ func (r *Reader) Read(p *Plan, body []byte, cells [][]byte) error {
 // Release says that the cells read so far are no longer in use.
 func (r *Reader) Release() {
 	r.text = r.text[:0]
-	clear(r.slots[:cap(r.slots)])
+	clear(r.slots[:cap(r.slots)]) // they would pin the records
 }
 
 // ValueError blames one field of a record that is otherwise sound.

@@ -29,39 +29,49 @@ const (
 // setScalar gives a scalar to the fields that take it.
 func (r *Reader) setScalar(t *typ, outputs []output, v raw) {
 	for _, out := range outputs {
-		switch start := len(r.text); {
-		case t.kind == text && isText(v.bytes):
-			if r.cells[out.field] = v.bytes; v.bytes == nil {
-				r.cells[out.field] = r.text[:0]
-			}
-		case t.kind == null:
-			r.cells[out.field] = nil
-			r.blame(out.field)
-		default:
+		start := len(r.text)
+		if n, ok := direct(t, v, out.direct); ok {
+			r.text = binary.LittleEndian.AppendUint64(append(r.text, 0), uint64(n))
+			r.cells[out.field] = r.text[start:]
+			continue
+		}
+		if r.cells[out.field] = nil; t.kind != null {
 			r.writeScalar(t, v, out.style)
 			r.cells[out.field] = r.text[start:]
-			r.blame(out.field)
 		}
+		r.blame(out.field)
 	}
 }
 
 // isText reports whether s is UTF-8 without NUL.
-func isText(s []byte) bool {
+func isText(s []byte) bool { return isASCII(s) || utf8.Valid(s) && bytes.IndexByte(s, 0) < 0 }
+
+// isASCII is true only if every byte is from 1 to 127. It reads whole words, so it
+// gives up near the end of a buffer.
+func isASCII(s []byte) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	var seen uint64
-	rest := s
-	for ; len(rest) > 8; rest = rest[8:] {
-		word := binary.LittleEndian.Uint64(rest)
+	for ; len(s) > 16; s = s[8:] {
+		word := binary.LittleEndian.Uint64(s)
 		seen |= word | (word - ones)
 	}
-	if cap(rest) >= 8 { // the bytes beyond the end are read but masked
-		word := binary.LittleEndian.Uint64(rest[:8])
-		seen |= (word | (word - ones)) & (1<<(8*uint(len(rest))) - 1)
-	} else {
-		seen = highBits
+	if cap(s) < 16 {
+		return false
 	}
-	return seen&highBits == 0 || utf8.Valid(s) && bytes.IndexByte(s, 0) < 0
+	masks := &highBitsOf[len(s)]
+	low, high := binary.LittleEndian.Uint64(s[:8]), binary.LittleEndian.Uint64(s[8:16])
+	return seen&highBits|(low|(low-ones))&masks[0]|(high|(high-ones))&masks[1] == 0
 }
+
+// highBitsOf marks the first n of 16 bytes.
+var highBitsOf = func() (masks [17][2]uint64) {
+	for n := range masks {
+		for i := range n {
+			masks[n][i/8] |= 0x80 << (i % 8 * 8)
+		}
+	}
+	return masks
+}()
 
 // writeScalar appends a scalar that is not null to the reader's text.
 func (r *Reader) writeScalar(t *typ, v raw, style Style) {
@@ -163,20 +173,11 @@ func (r *Reader) writeDecimal(digits []byte, scale int) {
 		r.refuse("the decimal has more than %d digits", maxScale)
 		return
 	}
-	// A fixed size pads small numbers with their sign.
-	for len(digits) > 8 && int8(digits[0]) == int8(digits[1])>>7 {
-		digits = digits[1:]
-	}
-	if len(digits) > 8 {
+	if n, ok := narrow(digits); ok {
+		r.writeScaled(n, scale)
+	} else {
 		r.writeWide(digits, scale)
-		return
 	}
-	var n uint64
-	for _, b := range digits {
-		n = n<<8 | uint64(b)
-	}
-	unused := 64 - 8*len(digits)
-	r.writeScaled(int64(n<<unused)>>unused, scale)
 }
 
 func (r *Reader) writeWide(digits []byte, scale int) {
