@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"livecube/coord"
+	"livecube/internal/fault"
 	"livecube/segments"
 )
 
@@ -140,8 +141,18 @@ func TestAnOversizedBatchStops(t *testing.T) {
 	r.producer = r.client(kgo.ProducerBatchCompression(kgo.ZstdCompression()),
 		kgo.ProducerBatchMaxBytes(2*maxBatchBytes), kgo.BrokerMaxWriteBytes(4*maxBatchBytes))
 	r.send(&kgo.Record{Value: make([]byte, maxBatchBytes)})
+	// The row before the batch is held up, and a skip must not take it along.
+	flaky := new(flakyTable)
+	flaky.broken.Store(true)
+	r.wrap = func(table Table) Table { flaky.Table = table; return flaky }
 	r.start()
 	r.wantStop("the batch of offset 1 is larger than the limit")
+	r.eventually("the failure", func() bool { p := r.source.State().Problem; return p != nil && p.Code == fault.IO })
+	r.wantFault(r.resume(Consent{SkipGap: true}), fault.IO, "the disk is full")
+	r.must(r.source.Pause(r.ctx()))
+	flaky.broken.Store(false)
+	_ = r.resume(Consent{SkipGap: true}) // it may meet the batch again before it returns
+	r.wantStop("larger than the limit")
 	r.eventually("the row before it", func() bool { return r.sum() == 1 })
 	r.sell(0, 2)
 	r.must(r.resume(Consent{SkipGap: true}))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"livecube/coord"
+	"livecube/internal/fault"
 )
 
 // Consent says which losses an operator accepts.
@@ -32,6 +33,9 @@ func (s *Source) Resume(ctx context.Context, consent Consent) error {
 	err := s.operate(func() error {
 		// A pause can end while Kafka is away, but a skip needs to know where to.
 		if err := s.findLosses(ctx); err != nil && consent != (Consent{}) {
+			return err
+		}
+		if err := s.drainStopped(ctx); err != nil {
 			return err
 		}
 		s.endLoops()
@@ -75,7 +79,7 @@ func (s *Source) operate(command func() error) error {
 // findLosses stops the partitions whose loss a paused consumer has not met yet,
 // and follows retention for those that are stopped. Other topics that are in
 // trouble do not matter, unless the source is paused and so cannot tell.
-func (s *Source) findLosses(ctx context.Context) (failure error) {
+func (s *Source) findLosses(ctx context.Context) error {
 	if _, _ = s.presentEnds(ctx); s.clients == nil { // the survey shows recreated topics
 		return nil
 	}
@@ -103,6 +107,19 @@ func (s *Source) findLosses(ctx context.Context) (failure error) {
 	return nil
 }
 
+// drainStopped waits for the records that stopped partitions have in the pipeline,
+// which Kafka may no longer hold.
+func (s *Source) drainStopped(ctx context.Context) error {
+	return s.await(ctx, func() (bool, *fault.Error) {
+		for p := range s.partitionsLocked {
+			if p.stop != nil && p.appended.Offset != p.cursor && s.fatal == nil {
+				return s.tableProblem != nil, s.tableProblem
+			}
+		}
+		return true, nil
+	})
+}
+
 func (s *Source) followRetentionLocked(p *partition, start int64) {
 	switch {
 	case p.stop == nil && s.paused != nil && p.cursor < start, p.stop != nil && p.stop.cause == coord.Expired:
@@ -128,11 +145,10 @@ func (s *Source) accept(ctx context.Context, t *topic, consent Consent) error {
 	recreated := t.hasLoss(coord.Recreated)
 	// Where brokers have no topic ids, a new topic looks like a truncated one.
 	restart := consent.RestartTopic && (recreated || t.knownID == "" && t.hasLoss(coord.Truncated))
-	held := s.table.Positions(t.name).Partitions
 	var gaps []coord.Gap
 	for _, id := range slices.Sorted(maps.Keys(t.partitions)) {
-		if l := t.partitions[id].stop; l != nil {
-			gap := coord.Gap{Partition: id, From: held[id].Offset, To: l.resumeAt, Cause: l.cause, Reason: l.reason}
+		if p := t.partitions[id]; p.isAtStop() {
+			gap := coord.Gap{Partition: id, From: p.appended.Offset, To: p.stop.resumeAt, Cause: p.stop.cause, Reason: p.stop.reason}
 			if restart {
 				gap.To, gap.Cause = 0, coord.Recreated
 			}

@@ -87,12 +87,16 @@ func (s *Source) isSameTopic(t *topic, found topicID) bool {
 		return true
 	}
 	l := &loss{cause: coord.Recreated, reason: fmt.Sprintf("the topic %q was deleted and recreated: its id was %s and is now %s", t.name, known, id)}
+	var isNews bool
 	s.update(func() {
+		isNews = !t.hasLoss(coord.Recreated)
 		for _, p := range t.partitions {
 			s.stopLocked(p, l)
 		}
 	})
-	s.consumer.PurgeTopicsFromConsuming(t.name)
+	if isNews {
+		s.consumer.PurgeTopicsFromConsuming(t.name)
+	}
 	return false
 }
 

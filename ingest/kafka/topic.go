@@ -81,20 +81,25 @@ func (t *topic) adopt(held segments.Positions) {
 	}
 }
 
-// rewind goes back to what the table holds, for a new consumer. Stops last as
-// long as their incarnation.
+// rewind goes back to what the table holds, for a new consumer. A stop that has
+// been reached lasts as long as its incarnation; any other will be met again.
 func (t *topic) rewind(held segments.Positions) {
 	if held.Incarnation != t.incarnation {
 		clear(t.partitions)
 	}
 	for id, p := range t.partitions {
-		p.appended = held.Partitions[id]
-		p.cursor, p.cursorEpoch, p.assigned = p.appended.Offset, p.appended.Epoch, false
-		if p.stop == nil {
-			p.problem = nil
+		if p.appended = held.Partitions[id]; !p.isAtStop() {
+			p.stop, p.problem = nil, nil
 		}
+		p.cursor, p.cursorEpoch, p.assigned = p.appended.Offset, p.appended.Epoch, false
 	}
 	t.adopt(held)
+}
+
+// isAtStop reports whether the partition is stopped, and nothing before the stop
+// that could be read again is missing from the table.
+func (p *partition) isAtStop() bool {
+	return p.stop != nil && (p.appended.Offset == p.cursor || p.stop.cause == coord.Recreated)
 }
 
 // reached is the offset before which the table lacks nothing.
