@@ -48,6 +48,7 @@ func (t *Table) Encode(_ context.Context, rows *vector.Batch, rejects []Reject) 
 			return nil, err
 		}
 	}
+	t.store.fitCache()
 	chunk.rows = cuboid.NewDetail(t.Cube(), coded)
 	return chunk, nil
 }
@@ -72,7 +73,7 @@ func rejectTable(rejects []Reject) *cuboid.Table {
 		payloads.AppendText(reject.Payload)
 		times.AppendInt(now)
 	}
-	return cuboid.Hold(nil, n, cuboid.Span{}, cuboid.Held{
+	return cuboid.Hold(nil, n, cuboid.Span{First: now, Last: now}, cuboid.Held{
 		layout.RejectTopic:     vector.Pack(topics),
 		layout.RejectPartition: vector.Pack(partitions),
 		layout.RejectOffset:    vector.Pack(offsets),
@@ -87,7 +88,10 @@ func (t *Table) joinRejects(ctx context.Context, tables []*cuboid.Table) (*cuboi
 	if len(tables) == 0 {
 		return nil, nil
 	}
-	held, rows := cuboid.Held{}, 0
+	held, rows, times := cuboid.Held{}, 0, tables[0].Times
+	for _, table := range tables {
+		times = times.Join(table.Times)
+	}
 	for _, id := range layout.RejectFields {
 		joined := vector.New(t.schema.Field(id).Type, 0)
 		for _, table := range tables {
@@ -99,7 +103,7 @@ func (t *Table) joinRejects(ctx context.Context, tables []*cuboid.Table) (*cuboi
 		}
 		held[id], rows = vector.Pack(joined), joined.Len
 	}
-	return cuboid.Hold(nil, rows, cuboid.Span{}, held), nil
+	return cuboid.Hold(nil, rows, times, held), nil
 }
 
 // contents is the detail, rejects and offsets of some chunks or pieces.

@@ -1,7 +1,9 @@
 package segments
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -97,35 +99,34 @@ func (c *cleaner) settle(ctx context.Context) {
 	})
 	select {
 	case <-done:
+	case <-c.done:
 	case <-ctx.Done():
 	case <-time.After(cleanPatience):
 	}
 }
 
+// clean tries every deletion, so that one that fails holds up no other.
 func (c *cleaner) clean(ctx context.Context) error {
+	errs := []error{c.store.history.RetireStrays()}
 	c.mu.Lock()
-	due := len(c.chores)
+	due := slices.Clone(c.chores)
 	c.mu.Unlock()
 	retired := c.store.options.Catalog.Retired()
-	if due+len(retired) == 0 {
-		return nil
+	if len(due)+len(retired) == 0 {
+		return errs[0]
 	}
 	if err := c.store.leases.await(ctx); err != nil {
 		return err
 	}
-	if err := c.store.history.Delete(ctx, retired); err != nil {
-		return err
-	}
-	for range due {
-		c.mu.Lock()
-		chore := c.chores[0]
-		c.mu.Unlock()
+	errs = append(errs, c.store.history.Delete(ctx, retired))
+	var failed []func(context.Context) error
+	for _, chore := range due {
 		if err := chore(ctx); err != nil {
-			return err
+			errs, failed = append(errs, err), append(failed, chore)
 		}
-		c.mu.Lock()
-		c.chores = c.chores[1:]
-		c.mu.Unlock()
 	}
-	return nil
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.chores = append(failed, c.chores[len(due):]...)
+	return cmp.Or(errs...)
 }

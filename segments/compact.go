@@ -16,6 +16,9 @@ func (t *Table) tendHistory(ctx context.Context) error {
 	t.historyWork.Lock()
 	defer t.historyWork.Unlock()
 	for {
+		if err := t.expireRejects(time.Now()); err != nil {
+			return err
+		}
 		pieces := t.waiting()
 		next := t.nextCompaction(pieces)
 		if len(next) == 0 || len(next) == len(pieces) && rowsOf(next) < t.store.options.CompactRows &&
@@ -45,6 +48,9 @@ func (t *Table) Compact(ctx context.Context) error {
 	}
 	t.historyWork.Lock()
 	defer t.historyWork.Unlock()
+	if err := t.expireRejects(time.Now()); err != nil {
+		return err
+	}
 	if err := t.mergeHistory(ctx, true); err != nil {
 		return err
 	}

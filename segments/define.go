@@ -17,6 +17,9 @@ import (
 func (s *Store) Define(ctx context.Context, name string, file []byte, zone *calendar.Zone, dryRun bool) (cube *model.Cube, isNew bool, err error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
+	if err := s.follow(ctx); err != nil {
+		return nil, false, err
+	}
 	existing := (*s.tables.Load())[name]
 	if existing != nil {
 		zone = existing.Cube().Zone
@@ -47,22 +50,51 @@ func (s *Store) Define(ctx context.Context, name string, file []byte, zone *cale
 	if err := s.options.Catalog.Apply(coord.Command{CreateTable: create}); err != nil {
 		return nil, false, err
 	}
-	return cube, true, s.openTable(context.WithoutCancel(ctx), s.options.Catalog.Catalog().Tables[name])
+	return cube, true, s.follow(ctx)
 }
 
 // Drop removes a table and all its data. Its source must have stopped.
 func (s *Store) Drop(table *Table) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	if err := s.options.Catalog.Apply(coord.Command{DropTable: &table.ref}); err != nil {
-		return err
+	err := s.options.Catalog.Apply(coord.Command{DropTable: &table.ref})
+	if _, gone := table.entry(); gone != nil {
+		s.forgetDropped()
+		return nil
 	}
-	table.stop()
-	s.editTables(func(tables map[string]*Table) { delete(tables, table.ref.Name) })
-	catalog := s.options.Catalog.Catalog()
-	maps.DeleteFunc(s.dictionaries, func(name string, _ *ids.Dictionary) bool { return catalog.Dictionaries[name] == nil })
-	s.cleaner.later(func(ctx context.Context) error { return s.sealed.DeleteTables(ctx, table.ref.ID, table.ref.ID+1) })
+	return err
+}
+
+// follow makes the tables those of the catalog. They differ after a command
+// that was reported to have failed but took effect, and if a table did not open.
+func (s *Store) follow(ctx context.Context) error {
+	s.forgetDropped()
+	for name, entry := range s.options.Catalog.Catalog().Tables {
+		if (*s.tables.Load())[name] == nil {
+			if err := s.openTable(context.WithoutCancel(ctx), entry); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
+}
+
+func (s *Store) forgetDropped() {
+	catalog := s.options.Catalog.Catalog()
+	for _, table := range s.Tables() {
+		if _, gone := catalog.Table(table.ref); gone != nil {
+			s.editTables(func(tables map[string]*Table) { delete(tables, table.ref.Name) })
+			table.stop()
+			s.cleaner.later(func(ctx context.Context) error { return s.sealed.DeleteTables(ctx, table.ref.ID, table.ref.ID+1) })
+		}
+	}
+	for name, d := range s.dictionaries {
+		if _, gone := catalog.Dictionary(name, d.ID()); gone != nil {
+			d.Close()
+			delete(s.dictionaries, name)
+		}
+	}
+	s.fitCache()
 }
 
 func (s *Store) editTables(edit func(map[string]*Table)) {
@@ -74,7 +106,7 @@ func (s *Store) editTables(edit func(map[string]*Table)) {
 // dictionary returns the node's one copy of an id dictionary.
 func (s *Store) dictionary(ctx context.Context, name string) (*ids.Dictionary, error) {
 	if s.dictionaries[name] == nil {
-		d, err := ids.Open(ctx, s.history, name)
+		d, err := ids.Open(ctx, s.history, s.options.Budget.IDs, name)
 		if err != nil {
 			return nil, err
 		}

@@ -83,11 +83,11 @@ func (t *Table) tendHead(ctx context.Context) error {
 func (t *Table) cubeTail(ctx context.Context, l *layers) error {
 	head, kept := l.head(), len(l.cubed)
 	for {
-		rows, like := rowsOf(head[kept:]), kept
-		for like > 0 && head[like-1].Rows() <= max(2*rows, tinyRows) {
+		rows, like := recordsOf(head[kept:]...), kept
+		for like > 0 && recordsOf(head[like-1]) <= max(2*rows, tinyRows) {
 			like--
 		}
-		if like == kept || kept-like < headFanIn && head[kept-1].Rows() > tinyRows {
+		if like == kept || kept-like < headFanIn && recordsOf(head[kept-1]) > tinyRows {
 			break
 		}
 		kept = like
@@ -111,6 +111,17 @@ func rowsOf(pieces []*layout.Piece) int {
 		rows += piece.Rows()
 	}
 	return rows
+}
+
+// recordsOf counts rejects too, or a flood of them would be copied again and again.
+func recordsOf(pieces ...*layout.Piece) int {
+	records := rowsOf(pieces)
+	for _, piece := range pieces {
+		if piece.Rejects != nil {
+			records += piece.Rejects.Rows
+		}
+	}
+	return records
 }
 
 func (l *layers) measureHead() {
@@ -154,6 +165,9 @@ func (t *Table) sealHead(ctx context.Context) error {
 	l, started := t.layers.Load(), time.Now()
 	head, err := l.head(), context.Cause(ctx)
 	if len(head) == 0 || err != nil {
+		return err
+	}
+	if err := t.store.sealed.CheckRoom(l.headBytes); err != nil { // before the work of cubing
 		return err
 	}
 	piece := head[0]

@@ -76,8 +76,8 @@ func (j *job) problem() error {
 
 func (t *Table) start() {
 	t.life, t.end = context.WithCancelCause(context.Background())
+	t.historyJob.start(t.life, tendEvery, t.log, &t.store.jobs.Failures, t.tendHistory) // first, as a seal wakes it
 	t.headJob.start(t.life, cubeEvery, t.log, &t.store.jobs.Failures, t.tendHead)
-	t.historyJob.start(t.life, tendEvery, t.log, &t.store.jobs.Failures, t.tendHistory)
 }
 
 // stop ends all work on the table, and lets go of its head.

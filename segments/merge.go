@@ -118,20 +118,3 @@ func (w *writer) merge(ctx context.Context, inputs []*cuboid.Segment, detail []*
 	}
 	return w.finish(ctx, d)
 }
-
-// mergeRejects joins the small files of rejects once there are many.
-func (t *Table) mergeRejects(ctx context.Context, files []coord.File) error {
-	small := slices.DeleteFunc(slices.Clone(files), func(f coord.File) bool { return f.Memory > t.store.buildBytes()/64 })
-	if len(small) < 2*mergeFanIn {
-		return nil
-	}
-	w := t.newWriter()
-	defer w.abandon()
-	for _, file := range small {
-		w.next.OldRejects = append(w.next.OldRejects, file.Object)
-	}
-	if err := w.writeRejects(ctx, t.store.history.Tables(t.schema, small)); err != nil {
-		return err
-	}
-	return w.commit()
-}

@@ -56,6 +56,16 @@ func (a appended) at(id coord.PartitionID, history coord.Partition) coord.Positi
 	return history.Position
 }
 
+// reach adds up the offsets of all partitions. It is less if any piece is missing.
+func (a appended) reach(entry *coord.Table) (sum int64) {
+	for i, topic := range entry.Topics {
+		for partition, history := range topic.Partitions {
+			sum += a.at(coord.PartitionID{Topic: int32(i), Partition: partition}, history).Offset
+		}
+	}
+	return sum
+}
+
 // advance moves past ranges of different partitions, if all of them follow on.
 func (a appended) advance(entry *coord.Table, ranges []coord.Range) error {
 	next := make(appended, len(ranges))

@@ -13,6 +13,7 @@ import (
 	"livecube/segments/history"
 	"livecube/segments/ids"
 	"livecube/segments/layout"
+	"livecube/segments/sealed"
 )
 
 // openTable brings a table of the catalog into service.
@@ -24,6 +25,7 @@ func (s *Store) openTable(ctx context.Context, entry *coord.Table) error {
 	if err != nil {
 		return fmt.Errorf("opening table %s: %w", entry.Name, err)
 	}
+	s.fitCache()
 	t.start()
 	s.editTables(func(tables map[string]*Table) { tables[entry.Name] = t })
 	return nil
@@ -67,10 +69,6 @@ func (t *Table) recoverPieces(ctx context.Context, entry *coord.Table) error {
 	if err != nil {
 		return err
 	}
-	clean, err := t.store.sealed.TakeCleanStop(t.ref.ID)
-	if err != nil {
-		return err
-	}
 	var kept []*layout.Piece
 	for _, piece := range pieces {
 		t.lastSeq = piece.Seq
@@ -82,10 +80,13 @@ func (t *Table) recoverPieces(ctx context.Context, entry *coord.Table) error {
 			if err := t.store.sealed.DeletePieces(ctx, t.ref.ID, piece.Seq, math.MaxUint64); err != nil {
 				return err
 			}
-			clean = false
 			break
 		}
 		kept = append(kept, piece)
+	}
+	clean, err := t.store.sealed.HasCleanStop(t.ref.ID, sealed.CleanStop{Epoch: t.store.options.Catalog.Epoch() - 1, Reach: t.appended.reach(entry)})
+	if err != nil {
+		return err
 	}
 	t.layers.Store(&layers{sealed: kept})
 	t.mayHaveServedMore.Store(!clean && entry.HasStarted())

@@ -43,7 +43,7 @@ import (
 // Options configure a Store. Zero sizes and durations take their defaults.
 type Options struct {
 	Dir     string
-	Catalog *coord.Raft
+	Catalog history.Catalog
 	Objects objstore.Store
 	Budget  *memory.Budget
 	Log     *slog.Logger
@@ -77,6 +77,8 @@ type Store struct {
 	// heavy has a slot for each compaction, merge or upload that may hold a block
 	// of rows unpacked. Each uses all cores.
 	heavy chan struct{}
+	// cacheLimit is what fitCache last set.
+	cacheLimit atomic.Int64
 
 	changing     sync.Mutex // held to create or drop a table
 	tables       atomic.Pointer[map[string]*Table]
@@ -148,6 +150,9 @@ func (s *Store) Crash() error {
 		table.stop()
 	}
 	s.cleaner.stop()
+	for _, d := range s.dictionaries {
+		d.Close()
+	}
 	s.history.Cache.Close()
 	return s.sealed.Close()
 }
@@ -175,6 +180,13 @@ func (s *Store) Jobs() *JobCounts { return &s.jobs }
 
 // Cache returns the cache of decoded columns.
 func (s *Store) Cache() *cache.Cache { return s.history.Cache }
+
+// fitCache takes from the cache what the id dictionaries use.
+func (s *Store) fitCache() {
+	if limit := s.options.Budget.Cache - s.options.Budget.IDs.Used(); s.cacheLimit.Swap(limit) != limit {
+		s.history.Cache.Resize(limit)
+	}
+}
 
 // heavily runs a job that unpacks whole blocks, when its turn comes.
 func (s *Store) heavily(ctx context.Context, job func() error) error {

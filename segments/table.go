@@ -2,10 +2,12 @@ package segments
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"livecube/coord"
@@ -14,6 +16,7 @@ import (
 	"livecube/segments/history"
 	"livecube/segments/ids"
 	"livecube/segments/layout"
+	"livecube/segments/sealed"
 )
 
 // Table is one cube's events on this node.
@@ -109,7 +112,8 @@ func (t *Table) editLocked(edit func(*layers)) {
 	t.store.options.Budget.Heads.Add(next.headBytes - old.headBytes)
 }
 
-// awaitHeadroom lets one head fill up while the one before is being sealed.
+// awaitHeadroom lets one head fill up while the one before is being sealed. It
+// fails if sealing does, so that the source can say why it has stopped.
 func (t *Table) awaitHeadroom(ctx context.Context) error {
 	for {
 		t.mu.Lock()
@@ -118,9 +122,15 @@ func (t *Table) awaitHeadroom(ctx context.Context) error {
 		if fullness < 2 {
 			return nil
 		}
+		if err := t.headJob.problem(); err != nil {
+			return err
+		}
 		t.headJob.wake()
 		select {
 		case <-headroom:
+		case <-time.After(retryAfter):
+		case <-t.life.Done():
+			return context.Cause(t.life)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -138,9 +148,21 @@ func (t *Table) MayHaveServedMore() bool { return t.mayHaveServedMore.Load() }
 // Replayed says that the source has caught up.
 func (t *Table) Replayed() { t.mayHaveServedMore.Store(false) }
 
-// Problems lists the background work that is failing.
+// Problems lists what keeps the table's data from being stored, each once.
 func (t *Table) Problems() []error {
-	return slices.DeleteFunc([]error{t.headJob.problem(), t.historyJob.problem()}, func(err error) bool { return err == nil })
+	s := t.store
+	sealing := t.headJob.problem()
+	if sealing == nil {
+		sealing = s.sealed.CheckRoom(0)
+	}
+	var problems []error
+	for _, err := range []error{sealing, t.historyJob.problem(), s.cleaner.problem(), s.options.Catalog.Problem()} {
+		repeats := func(other error) bool { return errors.Is(other, syscall.ENOSPC) && errors.Is(err, syscall.ENOSPC) }
+		if err != nil && !slices.ContainsFunc(problems, repeats) {
+			problems = append(problems, err)
+		}
+	}
+	return problems
 }
 
 // close stops the table and seals its head.
@@ -150,5 +172,11 @@ func (t *Table) close(ctx context.Context) error {
 	if err := t.Seal(ctx); err != nil || t.MayHaveServedMore() {
 		return err
 	}
-	return t.store.sealed.MarkCleanStop(t.ref.ID)
+	entry, err := t.entry()
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.store.sealed.MarkCleanStop(t.ref.ID, sealed.CleanStop{Epoch: t.store.options.Catalog.Epoch(), Reach: t.appended.reach(entry)})
 }

@@ -2,9 +2,11 @@ package segments
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"livecube/coord"
+	"livecube/internal/fault"
 	"livecube/internal/memory"
 	"livecube/internal/parallel"
 )
@@ -85,10 +87,18 @@ func (u *Upload) Commit(ctx context.Context, key string) (coord.Counts, error) {
 		u.writer.addReceipt(key, u.counts)
 		err = u.writer.commit()
 	}
-	if err != nil {
-		return coord.Counts{}, err
+	if err == nil {
+		return u.counts, nil
 	}
-	return u.counts, nil
+	if counts, used := t.Receipt(key); used {
+		return counts, nil
+	}
+	if _, unknown := errors.AsType[unknownOutcome](err); unknown && key == "" {
+		// As fault.Unavailable, it would tell the client to send the rows again.
+		err = fault.New(fault.IO, "the upload may or may not have been stored: %w", err).
+			WithHint("See whether its rows are there before you repeat it. With an Idempotency-Key, a repeat is always safe.")
+	}
+	return coord.Counts{}, err
 }
 
 // Abort discards the upload, unless it was committed.

@@ -8,6 +8,7 @@ import (
 	"livecube/cubing/calendar"
 	"livecube/cubing/cuboid"
 	"livecube/cubing/model"
+	"livecube/internal/fault"
 	"livecube/internal/parallel"
 	"livecube/segments/history"
 )
@@ -24,10 +25,25 @@ func (t *Table) newWriter() *writer {
 	return &writer{Table: t, change: t.store.history.NewChange(), next: coord.Commit{ID: coord.NewID(), Table: t.ref}}
 }
 
+// commit repeats a command of unknown outcome once, which the catalog takes as
+// one.
 func (w *writer) commit() error {
 	defer w.store.cleaner.wake()
-	return w.change.Commit(coord.Command{Commit: &w.next})
+	command := coord.Command{Commit: &w.next}
+	err := w.change.Commit(command)
+	switch {
+	case !fault.Is(err, fault.Unavailable):
+		return err
+	case w.change.Commit(command) != nil:
+		return unknownOutcome{err}
+	}
+	return nil
 }
+
+// unknownOutcome marks the failure of a commit that may yet have happened.
+type unknownOutcome struct{ error }
+
+func (e unknownOutcome) Unwrap() error { return e.error }
 
 func (w *writer) abandon() {
 	w.change.Abandon()

@@ -45,7 +45,7 @@ func Parse(file []byte, defaultZone *calendar.Zone) (*Cube, error) {
 		return nil, err
 	}
 	for _, step := range []func(root *node) error{
-		refuseUnbuilt, b.readZone, b.readSource, b.readColumns, b.readFilter, b.readTime, b.readMeasures, b.readCuboids,
+		refuseUnbuilt, b.readZone, b.readSource, b.readColumns, b.readFilter, b.readTime, b.readMeasures, b.readCuboids, b.readRetention,
 	} {
 		if err := step(root); err != nil {
 			return nil, err
@@ -85,10 +85,8 @@ func readPlainName(n *node, what string) (string, error) {
 }
 
 func refuseUnbuilt(root *node) error {
-	for _, name := range []string{"joins", "retention"} {
-		if n := root.get(name); n != nil && (n.kind == scalar || len(n.items) > 0) {
-			return root.key(name).notSupported(`"` + name + `"`)
-		}
+	if n := root.get("joins"); n != nil && (n.kind == scalar || len(n.items) > 0) {
+		return root.key("joins").notSupported(`"joins"`)
 	}
 	return nil
 }

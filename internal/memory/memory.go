@@ -10,10 +10,11 @@ import (
 )
 
 // Budget is a node's memory limit and its shares. What the shares leave is for
-// fetch buffers, id dictionaries, background jobs and the garbage collector.
+// fetch buffers, background jobs and the garbage collector.
 type Budget struct {
 	Limit   int64
 	Cache   int64 // decoded columns
+	IDs     *Pool // id dictionaries; the cache gives up what they use
 	Heads   *Pool // rows not yet sealed
 	Queries *Pool // the working state of all running queries
 }
@@ -23,6 +24,7 @@ func NewBudget(limit int64) *Budget {
 	return &Budget{
 		Limit:   limit,
 		Cache:   limit * 35 / 100,
+		IDs:     &Pool{limit: limit * 25 / 100},
 		Heads:   &Pool{limit: limit * 10 / 100},
 		Queries: &Pool{limit: limit * 30 / 100},
 	}

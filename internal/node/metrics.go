@@ -58,6 +58,7 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	cached, hits, misses := c.state.Store.Cache().Stats()
 	put(limitMetric, c.budget.Limit)
 	put(memoryMetric, cached, "cache")
+	put(memoryMetric, c.budget.IDs.Used(), "ids")
 	put(memoryMetric, c.budget.Heads.Used(), "heads")
 	put(memoryMetric, c.budget.Queries.Used(), "queries")
 	put(cacheMetric, int64(hits), "hit")

@@ -35,6 +35,9 @@ func New(limit int64) *Cache {
 	})}
 }
 
+// Resize changes the limit.
+func (c *Cache) Resize(limit int64) { c.columns.SetMaximum(uint64(max(limit, 1))) }
+
 // Loader reads one column from where a table is stored.
 type Loader func(ctx context.Context, id model.FieldID) (*vector.Packed, error)
 

@@ -68,10 +68,8 @@ func (c *Change) Commit(command coord.Command) error {
 
 // Abandon retires the files, unless they were committed. The catalog decides,
 // since a commit that returned an error may have happened. If it cannot be
-// told, the node's next start retires them.
+// told, RetireStrays or the node's next start retires them.
 func (c *Change) Abandon() {
-	if len(c.registered) > 0 {
-		_ = c.store.Catalog.Apply(coord.Command{Abandon: &coord.Objects{Names: c.registered}})
-		c.registered = nil
-	}
+	_ = c.store.abandon(c.registered)
+	c.registered = nil
 }

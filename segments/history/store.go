@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"livecube/coord"
 	"livecube/cubing/cuboid"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
+	"livecube/internal/fault"
 	"livecube/internal/objstore"
 	"livecube/internal/parallel"
 	"livecube/segments/cache"
@@ -21,8 +23,12 @@ import (
 // Store reads, writes and deletes a cluster's objects.
 type Store struct {
 	Objects objstore.Store
-	Catalog *coord.Raft
+	Catalog Catalog
 	Cache   *cache.Cache
+
+	mu sync.Mutex
+	// strays are abandoned objects that the catalog could not be told of.
+	strays []string
 }
 
 // read opens a file to read something of one column.
@@ -97,6 +103,28 @@ func ioWorkers() int { return 2 * parallel.Cores() }
 // namesPerCommand keeps a catalog entry well under Raft's suggested 512 KiB.
 const namesPerCommand = 2000
 
+// abandon retires those of some registered objects that were not committed.
+func (s *Store) abandon(names []string) (failure error) {
+	for some := range slices.Chunk(names, namesPerCommand) {
+		if err := s.Catalog.Apply(coord.Command{Abandon: &coord.Objects{Names: some}}); fault.Is(err, fault.Unavailable) {
+			s.mu.Lock()
+			s.strays, failure = append(s.strays, some...), err
+			s.mu.Unlock()
+		}
+	}
+	return failure
+}
+
+// RetireStrays tells the catalog of the changes that were abandoned while it
+// could not be written.
+func (s *Store) RetireStrays() error {
+	s.mu.Lock()
+	strays := s.strays
+	s.strays = nil
+	s.mu.Unlock()
+	return s.abandon(strays)
+}
+
 // Delete removes retired objects that no reader can need any longer.
 func (s *Store) Delete(ctx context.Context, retired []string) error {
 	slices.Sort(retired)
@@ -104,12 +132,12 @@ func (s *Store) Delete(ctx context.Context, retired []string) error {
 		_, found := slices.BinarySearch(retired, name)
 		return found
 	})
+	// All go before the catalog is written to, which may need the room.
+	if err := parallel.Each(ctx, len(retired), ioWorkers(), func(_, i int) error { return s.Objects.Delete(ctx, retired[i]) }); err != nil {
+		return err
+	}
 	for names := range slices.Chunk(retired, namesPerCommand) {
-		err := parallel.Each(ctx, len(names), ioWorkers(), func(_, i int) error { return s.Objects.Delete(ctx, names[i]) })
-		if err == nil {
-			err = s.Catalog.Apply(coord.Command{Forget: &coord.Objects{Names: names}})
-		}
-		if err != nil {
+		if err := s.Catalog.Apply(coord.Command{Forget: &coord.Objects{Names: names}}); err != nil {
 			return err
 		}
 	}

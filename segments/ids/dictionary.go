@@ -11,6 +11,7 @@ import (
 	"livecube/cubing/dict"
 	"livecube/cubing/vector"
 	"livecube/internal/fault"
+	"livecube/internal/memory"
 	"livecube/segments/history"
 )
 
@@ -20,6 +21,7 @@ type Dictionary struct {
 	id    uint64
 	typ   vector.Type
 	store *history.Store
+	pool  *memory.Pool
 
 	// proposing is held while the dictionary grows. It comes before mu, and lets
 	// lookups go on during a commit.
@@ -27,25 +29,36 @@ type Dictionary struct {
 	mu        sync.RWMutex
 	index     *dict.Dictionary
 	values    atomic.Pointer[vector.Vector]
+	size      atomic.Int64 // as charged to pool
+	closed    bool
 
 	archiving sync.Mutex
 }
 
-// Open loads the dictionary that the catalog has under a name.
-func Open(ctx context.Context, store *history.Store, name string) (*Dictionary, error) {
+// Open loads the dictionary that the catalog has under a name, and charges it
+// to a pool until it is closed.
+func Open(ctx context.Context, store *history.Store, pool *memory.Pool, name string) (*Dictionary, error) {
 	entry := store.Catalog.Catalog().Dictionaries[name]
-	d := &Dictionary{name: name, id: entry.ID, typ: entry.Kind.Type(), store: store, index: dict.New(entry.Kind.Type())}
+	d := &Dictionary{name: name, id: entry.ID, typ: entry.Kind.Type(), store: store, pool: pool, index: dict.New(entry.Kind.Type())}
+	if err := d.load(ctx, entry); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Dictionary) load(ctx context.Context, entry *coord.Dictionary) error {
 	for _, part := range entry.Parts {
-		values, err := store.ReadColumn(ctx, part, d.valueField())
+		values, err := d.store.ReadColumn(ctx, part, d.valueField())
 		if err == nil {
 			err = d.extend(values)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	d.publish()
-	return d, d.catchUp()
+	return d.catchUp()
 }
 
 // ID returns the number that the catalog gave the dictionary.
@@ -60,13 +73,6 @@ func (d *Dictionary) Values(t vector.Type) *vector.Vector {
 	typed := *values
 	typed.Type = t
 	return &typed
-}
-
-// Size estimates the bytes that the dictionary holds.
-func (d *Dictionary) Size() int {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	return d.index.Size()
 }
 
 // Encode returns a flat vector of text or integers as codes. It adds the values
@@ -110,6 +116,9 @@ func (d *Dictionary) resolve(v *vector.Vector, codes []uint32) error {
 		missing := d.lookup(v, codes)
 		if len(missing) == 0 {
 			return nil
+		}
+		if err := d.checkRoom(); err != nil {
+			return err
 		}
 		distinct := dict.New(d.typ)
 		distinct.Intern(v.Take(missing, nil), 0, make([]uint32, len(missing)))
@@ -183,6 +192,7 @@ func (d *Dictionary) extend(values *vector.Vector) error {
 		return fault.New(fault.Corrupt, "id dictionary %q has a value twice", d.name)
 	}
 	d.publish()
+	d.chargeLocked(int64(d.index.Size()))
 	return nil
 }
 

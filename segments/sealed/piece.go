@@ -14,6 +14,7 @@ import (
 	"livecube/cubing/cuboid"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
+	"livecube/internal/disk"
 	"livecube/segments/layout"
 )
 
@@ -44,9 +45,18 @@ func columnKey(part []byte, id model.FieldID) []byte {
 	return binary.BigEndian.AppendUint32(slices.Clip(part), uint32(id))
 }
 
+// CheckRoom fails unless the disk has room for a piece in the log, in a table,
+// and in the table that a compaction makes of that.
+func (s *Store) CheckRoom(bytes int64) error {
+	return disk.Require(s.fs, s.dir, 3*bytes+disk.SealReserve)
+}
+
 // Put writes a piece's rows, cuboids, rejects and offsets in one synced batch,
 // and returns the piece as stored.
 func (s *Store) Put(ctx context.Context, schema *layout.Schema, table, seq uint64, piece *layout.Piece) (*layout.Piece, error) {
+	if err := s.CheckRoom(piece.Bytes()); err != nil {
+		return nil, err
+	}
 	key := pieceKey(table, seq)
 	batch := s.db.NewBatchWithSize(int(piece.Bytes()))
 	defer func() { _ = batch.Close() }() // it fails only if closed twice
@@ -82,7 +92,7 @@ func (s *Store) Put(ctx context.Context, schema *layout.Schema, table, seq uint6
 		err = batch.Commit(pebble.Sync)
 	}
 	if err != nil {
-		return nil, failure(err, "sealing a segment")
+		return nil, s.failure(err, "sealing a segment")
 	}
 	return s.piece(schema, table, seq, m), nil
 }
@@ -91,7 +101,7 @@ func (s *Store) Put(ctx context.Context, schema *layout.Schema, table, seq uint6
 func (s *Store) Pieces(schema *layout.Schema, table uint64) ([]*layout.Piece, error) {
 	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: pieceKey(table, 0), UpperBound: tableKey(table + 1)})
 	if err != nil {
-		return nil, failure(err, "listing sealed segments")
+		return nil, s.readFailure(err, "listing sealed segments")
 	}
 	var pieces []*layout.Piece
 	for found := iter.First(); found && err == nil; {
@@ -104,7 +114,7 @@ func (s *Store) Pieces(schema *layout.Schema, table uint64) ([]*layout.Piece, er
 		pieces = append(pieces, s.piece(schema, table, seq, m))
 		found = iter.SeekGE(pieceKey(table, seq+1))
 	}
-	return pieces, failure(errors.Join(err, iter.Close()), "listing sealed segments")
+	return pieces, s.readFailure(errors.Join(err, iter.Close()), "listing sealed segments")
 }
 
 func (s *Store) piece(schema *layout.Schema, table, seq uint64, m manifest) *layout.Piece {
@@ -118,7 +128,7 @@ func (s *Store) piece(schema *layout.Schema, table, seq uint64, m manifest) *lay
 				column, err = vector.Decode(value, field.Type, field.IDs)
 				return err
 			})
-			return column, failure(err, "reading column %s of sealed segment %d of %s", field.Name, seq, schema.Cube.Name)
+			return column, s.readFailure(err, "reading column %s of sealed segment %d of %s", field.Name, seq, schema.Cube.Name)
 		})
 		switch {
 		case entry.Rejects:

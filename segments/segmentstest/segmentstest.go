@@ -21,6 +21,7 @@ import (
 type Store struct {
 	*segments.Store
 	Options segments.Options
+	catalog *coord.Raft
 	t       testing.TB
 }
 
@@ -37,7 +38,7 @@ func Open(t testing.TB, configure ...func(*segments.Options)) *Store {
 	s.open()
 	t.Cleanup(func() {
 		s.must(s.Store.Crash())
-		s.must(s.Options.Catalog.Close())
+		s.must(s.catalog.Close())
 	})
 	return s
 }
@@ -52,8 +53,9 @@ func (s *Store) must(err error) {
 func (s *Store) open() {
 	s.t.Helper()
 	var err error
-	s.Options.Catalog, err = coord.Open(context.Background(), filepath.Join(s.Options.Dir, "catalog"), "test", s.Options.Log)
+	s.catalog, err = coord.Open(context.Background(), filepath.Join(s.Options.Dir, "catalog"), "test", s.Options.Log)
 	s.must(err)
+	s.Options.Catalog = s.catalog
 	s.Store, err = segments.Open(context.Background(), s.Options)
 	s.must(err)
 }
@@ -62,7 +64,7 @@ func (s *Store) open() {
 func (s *Store) Restart() {
 	s.t.Helper()
 	s.must(s.Close(context.Background()))
-	s.must(s.Options.Catalog.Close())
+	s.must(s.catalog.Close())
 	s.open()
 }
 
@@ -70,7 +72,7 @@ func (s *Store) Restart() {
 func (s *Store) Crash() {
 	s.t.Helper()
 	s.must(s.Store.Crash())
-	s.must(s.Options.Catalog.Close())
+	s.must(s.catalog.Close())
 	s.open()
 }
 

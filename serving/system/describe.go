@@ -1,6 +1,8 @@
 package system
 
 import (
+	"cmp"
+
 	"livecube/cubing/model"
 	"livecube/internal/fault"
 	"livecube/segments"
@@ -40,7 +42,12 @@ func (n Node) Describe(view *segments.View) api.Table {
 		}
 	}
 	for _, err := range view.Table.Problems() {
-		report(fault.From(err).WithHint("Nothing is lost, and the work is tried again every few seconds. Check the disk under --data."))
+		problem := fault.From(err)
+		problem.Hint = cmp.Or(problem.Hint, "The work is tried again every few seconds. Check the disk under --data.")
+		report(problem)
+	}
+	for _, warning := range view.Warnings() {
+		report(warning)
 	}
 	if source := n.Source(view.Table); source != nil {
 		state := source.State()
