@@ -26,6 +26,7 @@ type commands struct {
 	Load     loadCommand     `cmd:"" help:"Load files of JSON lines, plain or compressed, into a table."`
 	Query    queryCommand    `cmd:"" help:"Run a SQL query."`
 	Status   statusCommand   `cmd:"" help:"Show nodes, tables, lag, rejects, sizes and problems."`
+	Rejects  rejectsCommand  `cmd:"" help:"List a cube's rejected records, or export their original bytes."`
 	Pause    pauseCommand    `cmd:"" help:"Stop reading a cube's Kafka source."`
 	Resume   resumeCommand   `cmd:"" help:"Read a paused or stopped source again."`
 	Compact  compactCommand  `cmd:"" help:"Move all of a cube's rows so far into merged Parquet files."`

@@ -2,7 +2,9 @@ package system
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"livecube/cubing/vector"
@@ -10,11 +12,12 @@ import (
 	"livecube/segments/layout"
 )
 
-// The columns are those of layout.RejectFields, in order.
+// The columns are those of layout.RejectFields, in order, and then the payload
+// again in a form that loses nothing.
 var rejectsTable = table{
 	columns: []column{
 		{"topic", vector.Text}, {"partition", vector.Int4}, {"record_offset", vector.Int8}, {"reason", vector.Text},
-		{"payload", vector.Text}, {"rejected_at", vector.Timestamptz},
+		{"payload", vector.Text}, {"rejected_at", vector.Timestamptz}, {"payload_base64", vector.Text},
 	},
 	read: readRejects,
 }
@@ -22,7 +25,7 @@ var rejectsTable = table{
 func readRejects(ctx context.Context, view *segments.View, wanted []bool, emit func(*vector.Batch) error) error {
 	for _, stored := range view.Rejects() {
 		batch := &vector.Batch{Len: stored.Rows, Cols: make([]*vector.Vector, len(wanted))}
-		for i, id := range layout.RejectFields {
+		for i, id := range append(slices.Clip(layout.RejectFields), layout.RejectPayload) {
 			if !wanted[i] {
 				continue
 			}
@@ -30,7 +33,9 @@ func readRejects(ctx context.Context, view *segments.View, wanted []bool, emit f
 			if err != nil {
 				return err
 			}
-			if batch.Cols[i] = packed.Unpack(); id == layout.RejectPayload {
+			if batch.Cols[i] = packed.Unpack(); i == len(layout.RejectFields) {
+				batch.Cols[i] = asBase64(batch.Cols[i].Flatten(nil))
+			} else if id == layout.RejectPayload {
 				batch.Cols[i] = asText(batch.Cols[i].Flatten(nil))
 			}
 		}
@@ -39,6 +44,15 @@ func readRejects(ctx context.Context, view *segments.View, wanted []bool, emit f
 		}
 	}
 	return nil
+}
+
+func asBase64(payloads *vector.Vector) *vector.Vector {
+	texts := vector.New(vector.Text.Type(), payloads.Len)
+	for i := range payloads.Len {
+		texts.Bytes = base64.StdEncoding.AppendEncode(texts.Bytes, payloads.Text(i))
+		texts.EndText()
+	}
+	return texts
 }
 
 // asText spells the bytes that text cannot hold as \xNN.
