@@ -14,6 +14,7 @@ NO_TIMERS = ("--seal-after=24h", "--compact-after=24h")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--data", type=Path, required=True, help="the folder that holds wikiticker.jsonl.gz")
+    parser.addoption("--kills", type=int, default=10, help="how many times test_kill.py kills the server")
     parser.addoption("--questions", type=Path, default=Path("questions.sql"), help="a file of analyst's questions")
 
 
