@@ -1,6 +1,6 @@
 # `build`, `demo`, `test`, `fuzz` and `install` need only Go. The other targets
 # install their tools into .tools/, and need Python 3.11, Java 17 and Maven;
-# `interop` needs the PostgreSQL server too. docs/loadtest.md has the details.
+# `interop` needs OpenSSL and the PostgreSQL server too. docs/loadtest.md has the details.
 
 export CGO_ENABLED := 0
 
