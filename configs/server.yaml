@@ -14,8 +14,8 @@ seal-rows: 500000
 compact-after: 15m
 compact-rows: 4000000
 
-# The largest upload: as sent, once decompressed, and of Parquet, which is kept
-# on disk while it is read.
+# The largest upload: as sent, once decompressed, and of a Parquet or Arrow
+# file, which is kept on disk while it is read.
 max-upload: 512GiB
 max-decompressed: 1TiB
 max-spool: 32GiB

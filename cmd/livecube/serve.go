@@ -46,7 +46,7 @@ type serveCommand struct {
 	CompactRows     int           `default:"${compact_rows}" help:"Compact sealed rows to Parquet when there are this many."`
 	MaxUpload       byteSize      `default:"${max_upload}" placeholder:"SIZE" help:"The largest upload, as sent (default: ${default})."`
 	MaxDecompressed byteSize      `default:"${max_decompressed}" placeholder:"SIZE" help:"The largest upload once decompressed (default: ${default})."`
-	MaxSpool        byteSize      `default:"${max_spool}" placeholder:"SIZE" help:"The largest Parquet upload, which is kept on disk while it is read (default: ${default})."`
+	MaxSpool        byteSize      `default:"${max_spool}" placeholder:"SIZE" help:"The largest Parquet or Arrow file, which is kept on disk while it is read (default: ${default})."`
 	SecretEnv       []string      `placeholder:"NAME" help:"The variables that cube files may name as secrets."`
 	SecretDir       []string      `placeholder:"DIR" help:"The folders whose files cube files may name as secrets."`
 	LogLevel        slog.Level    `default:"info" help:"debug, info, warn or error."`

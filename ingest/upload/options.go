@@ -90,7 +90,7 @@ func (l Limits) decompressed() limit {
 }
 
 func (l Limits) spool() limit {
-	return limit{cmp.Or(l.Spool, DefaultSpoolLimit), "the Parquet file", "--max-spool"}
+	return limit{cmp.Or(l.Spool, DefaultSpoolLimit), "the Parquet or Arrow file", "--max-spool"}
 }
 
 func (l limit) check(size int64) error {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
+	"livecube/ingest/columnar"
 	"livecube/internal/fault"
 )
 
@@ -106,19 +107,12 @@ func decompress(body io.Reader, limits Limits) (content, error) {
 	return c, nil
 }
 
-// The first bytes of the binary formats.
-const (
-	parquetMagic     = "PAR1"
-	arrowFileMagic   = "ARROW1\x00\x00"
-	arrowStreamMagic = "\xff\xff\xff\xff"
-)
-
 // kind returns the binary format that the first bytes show, or else the declared one.
 func (c content) kind(declared kind) (kind, error) {
 	switch {
-	case c.startsWith(parquetMagic + "\x15"): // and a page or the footer, unlike a header that starts so
+	case c.startsWith(columnar.ParquetMagic + "\x15"): // and a page or the footer, unlike a header that starts so
 		return parquetKind, nil
-	case c.startsWith(arrowFileMagic, arrowStreamMagic):
+	case c.startsWith(columnar.ArrowFileMagic+"\x00\x00", columnar.ArrowStreamMagic):
 		return arrowKind, nil
 	case c.startsWith("PK\x03\x04", "\xd0\xcf\x11\xe0"):
 		return 0, fault.New(fault.NotSupported, "zip files and spreadsheets are not supported").

@@ -7,6 +7,7 @@ import (
 	"livecube/coord"
 	"livecube/cubing/model"
 	"livecube/cubing/vector"
+	"livecube/ingest/columnar"
 	"livecube/ingest/format"
 	"livecube/internal/fault"
 	"livecube/segments"
@@ -61,10 +62,8 @@ func (l *loader) read(ctx context.Context, body io.Reader, declared kind) error 
 	switch k, err := content.kind(declared); {
 	case err != nil:
 		return err
-	case k == parquetKind:
-		return l.readParquet(ctx, content)
-	case k == arrowKind:
-		return l.readArrow(ctx, content)
+	case k == parquetKind || k == arrowKind:
+		return l.openColumnar(content, k, func(file columnar.File) error { return l.readColumnar(ctx, file) })
 	default:
 		return l.readText(ctx, content, k)
 	}
