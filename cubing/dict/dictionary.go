@@ -24,6 +24,7 @@ type Dictionary struct {
 
 	scratch     []byte
 	translation translation
+	scaled      *scaledCodes
 	readOnly    bool
 }
 
@@ -61,6 +62,9 @@ func (d *Dictionary) Size() int {
 	if d.keys != d.values {
 		size += d.keys.Size()
 	}
+	if d.scaled != nil {
+		size += d.scaled.digits.Size() + 4*cap(d.scaled.codes)
+	}
 	return size
 }
 
@@ -76,6 +80,8 @@ func (d *Dictionary) Intern(v *vector.Vector, from int, codes []uint32) {
 		d.internCoded(v.Dict, v.Codes[from:from+len(codes)], codes)
 	case d.keys == nil && v.Nulls == nil:
 		d.internInts(v, from, codes)
+	case v.Type.Kind == vector.Numeric && v.Wide == nil:
+		d.internScaled(v, from, codes)
 	case d.isLargeText():
 		d.internLarge(v.Slice(from, from+len(codes)), codes)
 	default:

@@ -65,6 +65,28 @@ func (d *Dictionary) learn(source *vector.Vector, rows []uint32) {
 	}
 }
 
+// scaledCodes remembers the codes of narrow numerics of one scale by their
+// digits, which are far quicker to hash than a key that 1.0 and 1.00 share.
+type scaledCodes struct {
+	scale  uint8
+	digits *Dictionary
+	codes  []uint32 // by code in digits
+}
+
+func (d *Dictionary) internScaled(v *vector.Vector, from int, codes []uint32) {
+	if d.scaled == nil || d.scaled.scale != v.Scale {
+		d.scaled = &scaledCodes{scale: v.Scale, digits: New(vector.Int8.Type()), codes: []uint32{0}}
+	}
+	s := d.scaled
+	s.digits.Intern(&vector.Vector{Type: vector.Int8.Type(), Len: v.Len, Ints: v.Ints, Nulls: v.Nulls}, from, codes)
+	for i, code := range codes {
+		if int(code) == len(s.codes) {
+			s.codes = append(s.codes, d.internRow(v, from+i))
+		}
+		codes[i] = s.codes[code]
+	}
+}
+
 // Concat joins vectors of one type and any form into a new one, in the form
 // that suits a column at rest: ids stay ids, text is coded with a dictionary
 // of its own, and the rest is flat.

@@ -77,18 +77,27 @@ func settle(dst *apd.Decimal, err error) error {
 
 // Add sets dst to x + y.
 func Add(dst, x, y *apd.Decimal) error {
+	if a, b, ok := asSmall(x, y); ok && a.add(dst, b) {
+		return nil
+	}
 	_, err := exact.Add(dst, x, y)
 	return settle(dst, err)
 }
 
 // Sub sets dst to x - y.
 func Sub(dst, x, y *apd.Decimal) error {
+	if a, b, ok := asSmall(x, y); ok && a.add(dst, small{b.digits, b.scale, !b.negative}) {
+		return nil
+	}
 	_, err := exact.Sub(dst, x, y)
 	return settle(dst, err)
 }
 
 // Mul sets dst to x * y.
 func Mul(dst, x, y *apd.Decimal) error {
+	if a, b, ok := asSmall(x, y); ok && a.mul(dst, b) {
+		return nil
+	}
 	_, err := exact.Mul(dst, x, y)
 	return settle(dst, err)
 }
@@ -98,15 +107,26 @@ func Div(dst, x, y *apd.Decimal) error {
 	if !finite(x, y) || y.IsZero() {
 		return divideSpecial(dst, x, y)
 	}
-	// PostgreSQL estimates the quotient from its digits, which are in base 10,000.
-	xWeight, xDigit := firstGroup(x)
-	yWeight, yDigit := firstGroup(y)
-	groups := xWeight - yWeight
-	if xDigit <= yDigit {
-		groups--
+	if a, b, ok := asSmall(x, y); ok {
+		xPlace, xDigit := a.firstGroup()
+		yPlace, yDigit := b.firstGroup()
+		if a.div(dst, b, quotientScale(x, y, xPlace-yPlace, xDigit <= yDigit)) {
+			return nil
+		}
 	}
-	divide(dst, x, y, shownScale(4*groups, x, y), halfUp)
+	xPlace, xDigit := firstGroup(x)
+	yPlace, yDigit := firstGroup(y)
+	divide(dst, x, y, quotientScale(x, y, xPlace-yPlace, xDigit <= yDigit), halfUp)
 	return settle(dst, nil)
+}
+
+// quotientScale follows PostgreSQL, which estimates a quotient from the places
+// and the values of the first digits in base 10,000.
+func quotientScale(x, y *apd.Decimal, places int, noGreater bool) int {
+	if noGreater {
+		places--
+	}
+	return shownScale(4*places, x, y)
 }
 
 // Quo sets dst to the whole part of x / y.

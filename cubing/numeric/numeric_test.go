@@ -12,8 +12,8 @@ import (
 
 const recorded = "testdata/postgres.tsv"
 
-// binary computes into its first argument, since a result may alias one.
-func binary(f func(dst, x, y *apd.Decimal) error) func([]string) (string, error) {
+// ofTwo computes into its first argument, since a result may alias one.
+func ofTwo(f func(dst, x, y *apd.Decimal) error) func([]string) (string, error) {
 	return func(args []string) (string, error) {
 		var operands [2]apd.Decimal
 		for i, arg := range args {
@@ -29,11 +29,11 @@ func binary(f func(dst, x, y *apd.Decimal) error) func([]string) (string, error)
 }
 
 func unary(f func(dst, x *apd.Decimal) error) func([]string) (string, error) {
-	return binary(func(dst, x, _ *apd.Decimal) error { return f(dst, x) })
+	return ofTwo(func(dst, x, _ *apd.Decimal) error { return f(dst, x) })
 }
 
 func atScale(f func(dst, x *apd.Decimal, scale int)) func([]string) (string, error) {
-	return binary(func(dst, x, y *apd.Decimal) error {
+	return ofTwo(func(dst, x, y *apd.Decimal) error {
 		scale, err := y.Int64()
 		f(dst, x, int(scale))
 		return err
@@ -42,14 +42,14 @@ func atScale(f func(dst, x *apd.Decimal, scale int)) func([]string) (string, err
 
 var functions = pgtest.Functions{
 	"$1::numeric":                   unary(func(_, _ *apd.Decimal) error { return nil }),
-	"$1::numeric + $2::numeric":     binary(Add),
-	"$1::numeric - $2::numeric":     binary(Sub),
-	"$1::numeric * $2::numeric":     binary(Mul),
-	"$1::numeric / $2::numeric":     binary(Div),
-	"$1::numeric % $2::numeric":     binary(Mod),
-	"$1::numeric ^ $2::numeric":     binary(Pow),
-	"div($1::numeric, $2::numeric)": binary(Quo),
-	"log($1::numeric, $2::numeric)": binary(Log),
+	"$1::numeric + $2::numeric":     ofTwo(Add),
+	"$1::numeric - $2::numeric":     ofTwo(Sub),
+	"$1::numeric * $2::numeric":     ofTwo(Mul),
+	"$1::numeric / $2::numeric":     ofTwo(Div),
+	"$1::numeric % $2::numeric":     ofTwo(Mod),
+	"$1::numeric ^ $2::numeric":     ofTwo(Pow),
+	"div($1::numeric, $2::numeric)": ofTwo(Quo),
+	"log($1::numeric, $2::numeric)": ofTwo(Log),
 	"sqrt($1::numeric)":             unary(Sqrt),
 	"exp($1::numeric)":              unary(Exp),
 	"ln($1::numeric)":               unary(Ln),

@@ -23,7 +23,7 @@ const (
 
 // compute sets dst to f's result at a scale. lost is the number of digits that
 // f's arguments may cost it.
-func compute(dst *apd.Decimal, resultWeight, scale, lost int, f func(bits) *big.Float) error {
+func compute(dst *apd.Decimal, resultWeight, scale, lost int, f func(precision) *big.Float) error {
 	if resultWeight > maxResultWeight {
 		return ErrOverflow
 	}
@@ -76,7 +76,7 @@ func Exp(dst, x *apd.Decimal) error {
 	}
 	estimate, _ := x.Float64()
 	resultWeight := clamped(estimate * math.Log10E)
-	return compute(dst, resultWeight, shownScale(resultWeight, x), 0, func(b bits) *big.Float { return b.exp(b.signed(x)) })
+	return compute(dst, resultWeight, shownScale(resultWeight, x), 0, func(b precision) *big.Float { return b.exp(b.signed(x)) })
 }
 
 func checkLogarithm(x *apd.Decimal) error {
@@ -120,7 +120,7 @@ func Ln(dst, x *apd.Decimal) error {
 		return err
 	}
 	resultWeight := lnWeight(x)
-	return compute(dst, resultWeight, shownScale(resultWeight, x), 0, func(b bits) *big.Float { return b.ln(x) })
+	return compute(dst, resultWeight, shownScale(resultWeight, x), 0, func(b precision) *big.Float { return b.ln(x) })
 }
 
 // Log sets dst to the logarithm of x to a base.
@@ -141,7 +141,7 @@ func Log(dst, base, x *apd.Decimal) error {
 		return ErrDivisionByZero
 	}
 	resultWeight := lnWeight(x) - lnWeight(base)
-	return compute(dst, resultWeight, shownScale(resultWeight, base, x), max(0, -lnWeight(base)), func(b bits) *big.Float {
+	return compute(dst, resultWeight, shownScale(resultWeight, base, x), max(0, -lnWeight(base)), func(b precision) *big.Float {
 		return b.of(0).Quo(b.ln(x), b.ln(base))
 	})
 }
@@ -181,7 +181,7 @@ func Pow(dst, x, y *apd.Decimal) error {
 		Round(dst, &whole, scale)
 		return nil
 	}
-	return compute(dst, resultWeight, scale, max(0, weight(y)), func(b bits) *big.Float {
+	return compute(dst, resultWeight, scale, max(0, weight(y)), func(b precision) *big.Float {
 		result := b.exp(b.of(0).Mul(b.ln(x), b.signed(y)))
 		if negative {
 			result.Neg(result)

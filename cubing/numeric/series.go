@@ -7,25 +7,25 @@ import (
 	"github.com/cockroachdb/apd/v3"
 )
 
-// bits is a precision at which exponentials and logarithms are summed as
+// precision is the bits at which exponentials and logarithms are summed as
 // series. In binary they take a small part of the time that apd's do.
-type bits uint
+type precision uint
 
-func bitsFor(digits int) bits { return bits(digits*10/3 + 1) }
+func bitsFor(digits int) precision { return precision(digits*10/3 + 1) }
 
-func (b bits) of(x float64) *big.Float { return new(big.Float).SetPrec(uint(b)).SetFloat64(x) }
+func (b precision) of(x float64) *big.Float { return new(big.Float).SetPrec(uint(b)).SetFloat64(x) }
 
-func (b bits) powerOfTen(n int) *big.Float {
+func (b precision) powerOfTen(n int) *big.Float {
 	return b.of(0).SetInt(power(new(apd.BigInt), n).MathBigInt())
 }
 
 // magnitude returns |x|.
-func (b bits) magnitude(x *apd.Decimal) *big.Float {
+func (b precision) magnitude(x *apd.Decimal) *big.Float {
 	f := b.of(0).SetInt(x.Coeff.MathBigInt())
 	return f.Quo(f, b.powerOfTen(scaleOf(x)))
 }
 
-func (b bits) signed(x *apd.Decimal) *big.Float {
+func (b precision) signed(x *apd.Decimal) *big.Float {
 	f := b.magnitude(x)
 	if x.Negative {
 		f.Neg(f)
@@ -34,21 +34,21 @@ func (b bits) signed(x *apd.Decimal) *big.Float {
 }
 
 // toDecimal sets dst to f, cut to a scale.
-func (b bits) toDecimal(dst *apd.Decimal, f *big.Float, scale int) {
+func (b precision) toDecimal(dst *apd.Decimal, f *big.Float, scale int) {
 	digits, _ := b.of(0).Mul(f, b.powerOfTen(scale)).Int(nil)
 	dst.Coeff.SetMathBigInt(digits.Abs(digits))
 	dst.Form, dst.Exponent, dst.Negative = apd.Finite, int32(-scale), f.Sign() < 0
 }
 
 // negligible reports whether adding term to a number near 1 would change nothing.
-func (b bits) negligible(term *big.Float) bool {
+func (b precision) negligible(term *big.Float) bool {
 	return term.Sign() == 0 || term.MantExp(nil) < -int(b)
 }
 
 // exp halves x until Taylor's series is short, and squares the sum as often.
-func (b bits) exp(x *big.Float) *big.Float {
+func (b precision) exp(x *big.Float) *big.Float {
 	halvings := max(0, x.MantExp(nil)+int(math.Sqrt(float64(b))))
-	b += bits(halvings) // each squaring doubles the error
+	b += precision(halvings) // each squaring doubles the error
 	small := b.of(0).SetMantExp(x, -halvings)
 	sum, term, scratch, n := b.of(1), b.of(1), b.of(0), new(big.Float)
 	for i := int64(1); !b.negligible(term); i++ {
@@ -63,7 +63,7 @@ func (b bits) exp(x *big.Float) *big.Float {
 
 // ln corrects a float's estimate of ln|x| by the logarithm of what that leaves,
 // z, which is so near 1 that 2 atanh((z-1)/(z+1)) takes few terms.
-func (b bits) ln(x *apd.Decimal) *big.Float {
+func (b precision) ln(x *apd.Decimal) *big.Float {
 	estimate := b.of(roughLn(x))
 	z := b.of(0).Quo(b.magnitude(x), b.exp(estimate))
 	odd := b.of(0).Quo(b.of(0).Sub(z, b.of(1)), b.of(0).Add(z, b.of(1)))

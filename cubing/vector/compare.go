@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/cockroachdb/apd/v3"
 )
@@ -41,7 +42,25 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	if x.Form == apd.NaN || y.Form == apd.NaN {
 		return Bit(x.Form == apd.NaN) - Bit(y.Form == apd.NaN)
 	}
+	if order, ok := compareSmall(x, y); ok {
+		return order
+	}
 	return x.Cmp(y)
+}
+
+// compareSmall spares decimals whose digits fit a word the rescaling of big integers.
+func compareSmall(x, y *apd.Decimal) (order int, ok bool) {
+	sign := 1
+	if x.Exponent < y.Exponent {
+		x, y, sign = y, x, -1
+	}
+	places := x.Exponent - y.Exponent
+	if x.Form != apd.Finite || y.Form != apd.Finite || places > NarrowPrecision || !x.Coeff.IsUint64() || !y.Coeff.IsUint64() ||
+		x.Negative || y.Negative {
+		return 0, false
+	}
+	high, low := bits.Mul64(x.Coeff.Uint64(), uint64(math.Pow10(int(places))))
+	return sign * cmp.Or(cmp.Compare(high, 0), cmp.Compare(low, y.Coeff.Uint64())), true
 }
 
 // CompareFloats orders floats as PostgreSQL does: NaN equals itself and is

@@ -176,9 +176,9 @@ func distinctBeforeTest(q *Query, j *Join) Node {
 	if j.Kind.Pairs() || j.Cond == nil {
 		return nil
 	}
-	for _, s := range sites(&j.Right, nil, false) {
+	for _, s := range sites(&j.Right, []Node{j}, false) {
 		k := &keying{Query: q, site: s}
-		changes := k.rewriteAll(j.Exprs())
+		changes := k.rewriteAll(nil)
 		if cells := (&Aggregate{Input: s.scan, Keys: k.keys}); len(k.keys) > 0 && q.covered(cells) {
 			changes.apply()
 			*s.slot = cells
