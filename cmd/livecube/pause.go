@@ -38,9 +38,12 @@ func (c *resumeCommand) Run() error {
 
 func printPartitions(server *client.Client, cube string) error {
 	table, err := server.Table(context.Background(), cube)
-	if err == nil {
-		partitionGrid([]api.Table{table}).print(os.Stdout)
-		printProblems(os.Stdout, table)
+	if err != nil {
+		return err
 	}
-	return err
+	if len(table.Partitions) > 0 {
+		partitionGrid([]api.Table{table}).print(os.Stdout)
+	}
+	printProblems(os.Stdout, table)
+	return nil
 }

@@ -60,8 +60,8 @@ func checkPart(n *node, column *Column) error {
 		return n.errorf("a Kafka record has no part %q; the nearest is %q", n.text, nearest).
 			WithHint("The parts are %s. For a header, write {header: NAME}.", strings.Join(parts, ", "))
 	}
-	kind, want := column.Type.Kind, ""
-	switch {
+	var want string
+	switch kind := column.Type.Kind; {
 	case column.Part == TimestampPart && !kind.IsTime():
 		want = "timestamptz"
 	case column.Part == TopicPart && kind != vector.Text:

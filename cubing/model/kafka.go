@@ -3,13 +3,12 @@ package model
 import (
 	"cmp"
 	"maps"
-	"net/netip"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"livecube/internal/fault"
+	"livecube/internal/secret"
 )
 
 // MaxTopics bounds a cube's topics, each of which is surveyed every second.
@@ -124,9 +123,9 @@ func (b *builder) readTLS(kafka *node) (*TLS, error) {
 		return nil, err
 	}
 	var t TLS
-	for i, secret := range []*Secret{&t.CA, &t.Cert, &t.Key} {
+	for i, part := range []*Secret{&t.CA, &t.Cert, &t.Key} {
 		key := []string{"ca", "cert", "key"}[i]
-		if *secret, err = b.readSecret(n.get(key), "the "+key+" of tls"); err != nil {
+		if *part, err = b.readSecret(n.get(key), "the "+key+" of tls"); err != nil {
 			return nil, err
 		}
 	}
@@ -210,22 +209,17 @@ func readTokenURL(n *node, s *SASL) (err error) {
 	if at == nil {
 		return n.errorf("%s needs either token, or token_url with client_id and client_secret", OAuthBearer)
 	}
-	switch address, err := url.Parse(at.text); {
-	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http":
+	switch endpoint, ok := secret.ParseEndpoint(at.text); {
+	case !ok:
 		return at.errorf("token_url must be an address such as https://login.example.com/token")
-	case address.User != nil || address.Query().Has("client_secret"):
+	case endpoint.HasCredentials:
 		return at.errorf("token_url must not hold credentials").WithHint("Write client_id, and client_secret: {env: NAME}.")
-	case address.Scheme == "http" && !isLoopback(address.Hostname()):
+	case !endpoint.Private:
 		return at.errorf("token_url must use https, since the client's secret is sent to it")
 	}
 	s.TokenURL = at.text
 	s.Scope, err = optional(n, "scope")
 	return err
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return host == "localhost" || address.IsLoopback()
 }
 
 // The syntax of extensions, from RFC 7628.

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"path/filepath"
+	"path"
 	"regexp"
 
 	"livecube/internal/secret"
@@ -28,7 +28,7 @@ func (b *builder) readSecret(n *node, what string) (Secret, error) {
 		s.Env = env.text
 	case env != nil:
 		return s, n.errorf("the env of %s must be the name of a variable", what)
-	case filepath.IsAbs(file.text):
+	case path.IsAbs(file.text):
 		s.File = file.text
 	default:
 		return s, n.errorf("the file of %s must be an absolute path on the server", what)

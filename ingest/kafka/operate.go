@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -113,7 +114,8 @@ func (s *Source) drainStopped(ctx context.Context) error {
 	return s.await(ctx, func() (bool, *fault.Error) {
 		for p := range s.partitionsLocked {
 			if p.stop != nil && p.appended.Offset != p.cursor && s.fatal == nil {
-				return s.tableProblem != nil, s.tableProblem
+				holdUp := cmp.Or(s.tableProblem, s.registryProblem)
+				return holdUp != nil, holdUp
 			}
 		}
 		return true, nil
