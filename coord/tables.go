@@ -105,7 +105,7 @@ func (s *State) commit(next *Catalog, c *Command) error {
 	if err := s.replace(objects(oldSegments, oldRejects...), objects(commit.Segments, commit.Rejects...)); err != nil {
 		return err
 	}
-	table.Segments, table.Rejects = append(segments, commit.Segments...), append(rejects, commit.Rejects...)
+	table.Segments, table.Rejects = slices.Concat(segments, commit.Segments), slices.Concat(rejects, commit.Rejects)
 	table.Commits = slices.Concat(table.Commits[max(0, len(table.Commits)+1-rememberedCommits):], []string{commit.ID})
 	for _, key := range keys {
 		receipt := Receipt{Table: table.ID, Key: key, Time: c.Time, Counts: commit.Receipts[key]}

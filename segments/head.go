@@ -99,7 +99,7 @@ func (t *Table) cubeTail(ctx context.Context, l *layers) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.editLocked(func(next *layers) {
-		next.cubed, next.tail = append(head[:kept:kept], piece), slices.Clone(next.tail[len(l.tail):])
+		next.cubed, next.tail = slices.Concat(head[:kept], []*layout.Piece{piece}), slices.Clone(next.tail[len(l.tail):])
 		next.measureHead()
 	})
 	return nil

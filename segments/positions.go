@@ -71,8 +71,9 @@ func (a appended) advance(entry *coord.Table, ranges []coord.Range) error {
 	next := make(appended, len(ranges))
 	for _, r := range ranges {
 		history, open := entry.Open(r.ID())
-		position, follows := a.at(r.ID(), history), false
-		if next[r.ID()], follows = position.After(r); !open || !follows {
+		position := a.at(r.ID(), history)
+		after, follows := position.After(r)
+		if next[r.ID()] = after; !open || !follows {
 			return fault.New(fault.Conflict, "offsets %d to %d of partition %d do not follow on from %d", r.From, r.To, r.Partition, position.Offset)
 		}
 	}

@@ -149,7 +149,21 @@ func listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
+// requireCatalog refuses a folder that has had a node and has lost its catalog,
+// which would otherwise start empty and drop its sealed segments.
+func requireCatalog(dir string) error {
+	used, _ := os.ReadDir(filepath.Join(dir, "sealed")) // it is made after the catalog
+	if files, _ := os.ReadDir(filepath.Join(dir, "catalog")); len(used) == 0 || slices.ContainsFunc(files, func(f os.DirEntry) bool { return !f.IsDir() }) {
+		return nil
+	}
+	return fault.New(fault.Corrupt, "the data folder %s has segments, but its catalog is missing", dir).
+		WithHint("Restore the folder from a copy, or start in an empty one.")
+}
+
 func (n *Node) openStore(ctx context.Context, config Config, budget *memory.Budget) (*segments.Store, error) {
+	if err := requireCatalog(config.Data); err != nil {
+		return nil, err
+	}
 	objects, err := objstore.OpenDir(filepath.Join(config.Data, "history"))
 	if err != nil {
 		return nil, err

@@ -96,7 +96,9 @@ func (w *world) event() event {
 	return e
 }
 
-func decimal(cents *big.Int) string { return new(big.Rat).SetFrac(cents, big.NewInt(100)).FloatString(2) }
+func decimal(cents *big.Int) string {
+	return new(big.Rat).SetFrac(cents, big.NewInt(100)).FloatString(2)
+}
 
 func text[T any](value *T) string {
 	if value == nil {

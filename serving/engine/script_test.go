@@ -20,9 +20,10 @@ var layouts = map[string]func(h *harness, table string, part int){
 	"sealed":    func(h *harness, table string, _ int) { h.seal(table) },
 	"compacted": func(h *harness, table string, _ int) { h.compact(table) },
 	"mixed": func(h *harness, table string, part int) {
-		if part == 0 {
+		switch part {
+		case 0:
 			h.compact(table)
-		} else if part == 1 {
+		case 1:
 			h.seal(table)
 		}
 	},

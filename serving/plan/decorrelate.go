@@ -31,8 +31,8 @@ func (q *Query) Correlate(j *Join) (Node, error) {
 	if j.Kind == Inner && perRow(&j.Right, j.Left) {
 		return Where(j.Right, j.Cond), nil
 	}
-	if conds, ok := q.hoist(&j.Right, outer, true); ok {
-		conds, _ = q.hoist(&j.Right, outer, false)
+	if _, ok := q.hoist(&j.Right, outer, true); ok {
+		conds, _ := q.hoist(&j.Right, outer, false)
 		j.Cond = expr.And(append(conds, j.Cond)...)
 		return j, nil
 	}

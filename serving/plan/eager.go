@@ -139,10 +139,11 @@ func (q *Query) aggregateAt(a *Aggregate, s site) Node {
 		if above[i] = agg.Map(k.rewrite); agg.Func.IgnoresRepeats {
 			continue
 		}
-		weight, ok := q.aggregate(cells, measure.Aggregate{Func: measure.Count}), false
+		weight := q.aggregate(cells, measure.Aggregate{Func: measure.Count})
 		if s.padded {
 			weight = call("coalesce", weight, expr.Int(1))
 		}
+		var ok bool
 		if above[i], ok = weighted(above[i], weight); !ok {
 			return nil
 		}
