@@ -73,7 +73,7 @@ func TestEveryFlagIsInTheManualAndHasAVariable(t *testing.T) {
 			if flag.Name != "server" && !strings.Contains(section, "`--"+flag.Name) {
 				t.Errorf("the manual lacks %s --%s", command.Name, flag.Name)
 			}
-			if command.Name == "load" && flag.Name == "format" {
+			if (command.Name == "load" || command.Name == "init") && flag.Name == "format" {
 				continue // LIVECUBE_FORMAT is the format of results
 			}
 			if want := "LIVECUBE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")); len(flag.Envs) != 1 || flag.Envs[0] != want {

@@ -20,13 +20,18 @@ type loadCommand struct {
 	Table string   `arg:"" help:"The table to load into."`
 	Files []string `arg:"" name:"file" help:"Files, globs or s3:// paths, plain, gzip or zstd; - is standard input."`
 	serverFlag
-	SkipBad     bool     `help:"Put bad rows in system.rejects. Without it, one bad row fails its whole file."`
+	SkipBad bool `help:"Put bad rows in system.rejects. Without it, one bad row fails its whole file."`
+	fileFlags
+	Columns []string `placeholder:"NAME" help:"CSV: there is no header, and the fields have these names."`
+}
+
+// fileFlags say how to read a file.
+type fileFlags struct {
 	Format      string   `default:"auto" enum:"auto,json,csv,tsv,parquet,arrow" env:"-" help:"json, csv, tsv, parquet or arrow; auto goes by each file's name or first bytes."`
 	Encoding    string   `placeholder:"NAME" help:"The character set of JSON or CSV, such as windows-1252 (default: UTF-8)."`
 	Delimiter   string   `placeholder:"CHAR" help:"CSV: the separator, or tab (default: the one that the file shows)."`
 	DecimalMark string   `placeholder:"MARK" help:"CSV: point or comma (default: the one that the file shows)."`
 	NoHeader    bool     `help:"CSV: there is no header, and the fields are in the order of the cube's columns."`
-	Columns     []string `placeholder:"NAME" help:"CSV: there is no header, and the fields have these names."`
 	Null        []string `placeholder:"TEXT" sep:"none" help:"CSV: a spelling of NULL besides the empty field; may be repeated."`
 	S3Endpoint  string   `name:"s3-endpoint" env:"LIVECUBE_S3_ENDPOINT" placeholder:"URL" help:"The store of s3:// paths (default: AWS_ENDPOINT_URL, or Amazon's)."`
 }
@@ -53,8 +58,7 @@ func (c *loadCommand) Run() error {
 		printUploaded("total", total)
 	}
 	if total.Rejected > 0 {
-		fmt.Fprintf(os.Stderr, "to see the rejects: livecube query \"SELECT record_offset, reason, payload "+
-			"FROM system.rejects WHERE table_name = '%s'\"\n", printable(c.Table))
+		fmt.Fprintf(os.Stderr, "to see the rejects: livecube rejects %s\n", printable(c.Table))
 	}
 	return nil
 }
@@ -118,7 +122,7 @@ var contentTypes = map[string]string{
 	"csv": api.MediaCSV, "tsv": api.MediaTSV, "parquet": api.MediaParquet, "arrow": api.MediaArrow,
 }
 
-func (c *loadCommand) contentType(path string) string {
+func (c *fileFlags) contentType(path string) string {
 	path = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst")
 	return cmp.Or(contentTypes[c.Format], contentTypes[strings.TrimPrefix(filepath.Ext(path), ".")], api.MediaUnknown)
 }

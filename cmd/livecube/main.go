@@ -22,6 +22,7 @@ const (
 type commands struct {
 	Demo     demoCommand     `cmd:"" help:"Run a broker, a node, an example cube and live traffic in one process."`
 	Serve    serveCommand    `cmd:"" help:"Run a node."`
+	Init     initCommand     `cmd:"" help:"Print a cube file inferred from a file or a topic."`
 	Apply    applyCommand    `cmd:"" help:"Create the tables that files define."`
 	Load     loadCommand     `cmd:"" help:"Load files of JSON lines, plain or compressed, into a table."`
 	Query    queryCommand    `cmd:"" help:"Run a SQL query."`

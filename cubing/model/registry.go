@@ -3,6 +3,8 @@ package model
 import (
 	"net/url"
 	"strings"
+
+	"livecube/internal/fault"
 )
 
 // Registry is the schema registry of a source in Avro or Protobuf.
@@ -38,16 +40,25 @@ func (b *builder) readRegistry(source *node) (*Registry, error) {
 	if r.TLS, err = b.readTLS(n); err != nil {
 		return nil, err
 	}
-	// A bad address is not quoted, as it may hold a password.
-	switch address, err := url.Parse(r.URL); {
-	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" || strings.ContainsAny(r.URL, "?#"):
-		return nil, at.errorf("the registry's url must be an address such as http://localhost:8081")
-	case address.User != nil:
-		return nil, at.errorf("the registry's url must not hold credentials").WithHint("Write user, and password: {env: NAME}.")
-	case address.Scheme == "http" && r.TLS != nil:
+	if err := CheckRegistryURL(r.URL); err != nil {
+		return nil, at.locate(err)
+	}
+	if r.TLS != nil && !strings.HasPrefix(strings.ToLower(r.URL), "https") {
 		return nil, at.errorf("the registry has tls, so its url must start with https")
 	}
 	return r, b.readRegistryLogin(n, r)
+}
+
+// CheckRegistryURL does not quote a bad address, which may hold a password.
+func CheckRegistryURL(text string) error {
+	switch address, err := url.Parse(text); {
+	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" || strings.ContainsAny(text, "?#"):
+		return fault.New(fault.InvalidDefinition, "the registry's url must be an address such as http://localhost:8081")
+	case address.User != nil:
+		return fault.New(fault.InvalidDefinition, "the registry's url must not hold credentials").
+			WithHint("In a cube file, write user, and password: {env: NAME}.")
+	}
+	return nil
 }
 
 func (b *builder) readRegistryLogin(n *node, r *Registry) (err error) {

@@ -19,7 +19,7 @@ const CSV = "csv"
 // it, so it must not change once there is one.
 type CSVLayout struct {
 	Dialect
-	// Nulls are the spellings of NULL, besides the empty field.
+	// Nulls are the spellings of NULL, quoted or not, besides the empty field.
 	Nulls []string
 
 	cube   *model.Cube
@@ -84,13 +84,35 @@ func (l *CSVLayout) LearnMarks(sample []Record) {
 	for _, e := range byColumn {
 		all = evidence{all.point + e.point, all.comma + e.comma}
 	}
-	fallback := usualMark
-	if l.Delimiter == ';' { // chosen where the comma is the decimal mark
-		fallback = EitherMark
-	}
 	for i, e := range byColumn {
-		l.marks[i] = e.mark(all.mark(fallback))
+		l.marks[i] = e.mark(all.mark(l.unprovenMark()))
 	}
+}
+
+// unprovenMark is the mark of numbers that show none.
+func (d Dialect) unprovenMark() Mark {
+	if d.Delimiter == ';' { // chosen where the comma is the decimal mark
+		return EitherMark
+	}
+	return usualMark
+}
+
+// HidesNulls reports whether a sample of rows has "" for a text column and quotes
+// every field, so that its writer could not tell NULL from the empty string.
+func (l *CSVLayout) HidesNulls(sample []Record) (hides bool) {
+	for _, record := range sample {
+		for i, place := 0, 0; i <= len(record.Value); i, place = i+1, place+1 {
+			var f csvField
+			var err error
+			if i, err = l.field(&f, record.Value, i); err != nil || !f.quoted {
+				return false
+			}
+			if column := slices.Index(l.places, place); len(f.text) == 0 && column >= 0 {
+				hides = hides || l.cube.Columns[column].Type.Kind == vector.Text
+			}
+		}
+	}
+	return hides && !slices.Contains(l.Nulls, "")
 }
 
 func isNumber(k vector.Kind) bool { return k.IsInteger() || k == vector.Numeric || k == vector.Float8 }
@@ -173,9 +195,7 @@ func (d *csvDecoder) split(record []byte, cells [][]byte) (flaw error) {
 
 // cell returns the text that a column gets from a field, or nil for NULL.
 func (d *csvDecoder) cell(t *csvTarget, f *csvField) (text []byte, err error) {
-	switch text = f.text; {
-	case f.quoted && t.text:
-	case len(text) == 0, len(d.Nulls) > 0 && d.isNull(text):
+	if text = f.text; len(text) == 0 && (!f.quoted || !t.text) || len(d.Nulls) > 0 && d.isNull(text) {
 		return nil, nil
 	}
 	if f.doubled {

@@ -35,9 +35,9 @@ func (l *loader) layOut(sample []byte, last bool) (*rowCutter, error) {
 	if err != nil {
 		return nil, err
 	}
-	mark, given := map[string]format.Mark{"point": format.PointMark, "comma": format.CommaMark}[l.CSV.DecimalMark]
-	if !given && l.CSV.DecimalMark != "" {
-		return nil, fault.New(fault.InvalidParameter, "the decimal mark must be point or comma, not %.20q", l.CSV.DecimalMark)
+	mark, err := l.CSV.mark()
+	if err != nil {
+		return nil, err
 	}
 	var best guess
 	for _, delimiter := range []byte(candidates) {
@@ -51,12 +51,25 @@ func (l *loader) layOut(sample []byte, last bool) (*rowCutter, error) {
 	if best.layout == nil || best.problem != nil {
 		return nil, best.problem
 	}
-	if best.layout.Nulls = l.CSV.Nulls; given {
+	rows := best.peek(sample, last, sampleRows)
+	if best.layout.Nulls = l.CSV.Nulls; mark != format.EitherMark {
 		best.layout.SetMark(mark)
 	} else {
-		best.layout.LearnMarks(best.peek(sample, last, sampleRows))
+		best.layout.LearnMarks(rows)
+	}
+	if best.layout.HidesNulls(rows) {
+		l.warnings = append(l.warnings, `every field is quoted, and "" was loaded as empty text; --null '' would make it NULL`)
 	}
 	return &best.rowCutter, nil
+}
+
+// mark returns EitherMark if none is given.
+func (o CSVOptions) mark() (format.Mark, error) {
+	mark, known := map[string]format.Mark{"": format.EitherMark, "point": format.PointMark, "comma": format.CommaMark}[o.DecimalMark]
+	if !known {
+		return mark, fault.New(fault.InvalidParameter, "the decimal mark must be point or comma, not %.20q", o.DecimalMark)
+	}
+	return mark, nil
 }
 
 func (o CSVOptions) delimiters() (string, error) {
@@ -86,8 +99,8 @@ func lineEndOf(sample []byte) byte {
 
 // peek returns the first rows of a text. It works on a copy of the cutter.
 func (c rowCutter) peek(text []byte, last bool, most int) []format.Record {
-	rows, _, _ := c.cut(nil, text, last) // an error shows again when the rows are read
-	return rows[:min(len(rows), most)]
+	rows, _, _ := c.cutRows(nil, text, last, most) // an error shows again when the rows are read
+	return rows
 }
 
 // guesses returns the ways to read a file with one delimiter.

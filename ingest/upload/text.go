@@ -15,22 +15,36 @@ import (
 // sampleBytes is how much of a file is searched for a header and for decimal marks.
 const sampleBytes = 1 << 20
 
-// readText loads JSON or CSV.
-func (l *loader) readText(ctx context.Context, c content, k kind) error {
+// openText returns a text in UTF-8, and a block that has its start.
+func (l *loader) openText(ctx context.Context, c content) (*feed, *block, error) {
 	decoded, err := c.inUTF8(l.Encoding)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	text, b := &feed{r: decoded, patient: l.SkipBad}, newBlock(nil, firstBlockBytes)
 	if err := text.fill(ctx, b, firstBlockBytes); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if len(b.text) >= 4 && (b.text[0] == 0 && b.text[2] == 0 || b.text[1] == 0 && b.text[3] == 0) {
-		return fault.New(fault.InvalidEncoding, "the upload is not UTF-8, and may be UTF-16").
+		return nil, nil, fault.New(fault.InvalidEncoding, "the upload is not UTF-8, and may be UTF-16").
 			WithHint("Name its encoding, as in --encoding utf-16le.")
 	}
-	start := bytes.TrimLeft(bytes.TrimPrefix(b.text, bom), space)
-	if k == jsonKind || k == unknownKind && len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+	return text, b, nil
+}
+
+// isJSON reports whether a text is declared as JSON, or else starts like it.
+func (k kind) isJSON(text []byte) bool {
+	start := bytes.TrimLeft(bytes.TrimPrefix(text, bom), space)
+	return k == jsonKind || k == unknownKind && len(start) > 0 && (start[0] == '{' || start[0] == '[')
+}
+
+// readText loads JSON or CSV.
+func (l *loader) readText(ctx context.Context, c content, k kind) error {
+	text, b, err := l.openText(ctx, c)
+	if err != nil {
+		return err
+	}
+	if k.isJSON(b.text) {
 		return l.readJSON(ctx, b, text)
 	}
 	b = newBlock(b.text, sampleBytes)
