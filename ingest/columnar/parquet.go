@@ -128,7 +128,7 @@ func (c *cursor) next() (arrow.RecordBatch, error) {
 }
 
 // open checks the next row group and starts to read it.
-func (c *cursor) open() (err error) {
+func (c *cursor) open() error {
 	group := c.reader.ParquetReader().MetaData().RowGroup(c.opened)
 	c.opened++
 	c.left, c.total = group.NumRows(), c.total+group.NumRows()
@@ -136,19 +136,25 @@ func (c *cursor) open() (err error) {
 		return nil
 	}
 	var bytes int64
+	var properties pqarrow.ArrowReadProperties
 	for _, leaf := range c.leaves {
 		chunk, err := group.ColumnChunk(leaf)
 		if err != nil {
 			return err
 		}
-		size, err := c.checkPages(chunk, group.Schema.Column(leaf))
+		found, err := c.checkPages(chunk, group.Schema.Column(leaf))
 		if err != nil {
 			return fmt.Errorf("row group %d, column %s: %w", c.opened, chunk.PathInSchema(), err)
 		}
-		bytes += size
+		bytes += found.bytes
+		properties.SetReadDict(leaf, found.keepCoded)
 	}
 	c.budget.used = 0
-	c.reader.Props.BatchSize = max(1, min(c.batchRows, c.batchBytes/(bytes/c.left+1)))
-	c.records, err = c.reader.GetRecordReader(context.Background(), c.leaves, []int{c.opened - 1})
+	properties.BatchSize = max(1, min(c.batchRows, c.batchBytes/(bytes/c.left+1)))
+	reader, err := pqarrow.NewFileReader(c.reader.ParquetReader(), properties, &c.budget)
+	if err != nil {
+		return err
+	}
+	c.records, err = reader.GetRecordReader(context.Background(), c.leaves, []int{c.opened - 1})
 	return err
 }

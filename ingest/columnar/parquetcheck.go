@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -36,6 +37,9 @@ const (
 	headerValues, dataEncoding, dataDefinition, dataRepeats = 1, 2, 3, 4
 	v2Encoding, v2DefinitionBytes, v2RepeatBytes, v2Packed  = 4, 5, 6, 7
 )
+
+// The kinds of page.
+const dataPage, dictionaryPage, dataPageV2 = 0, 2, 3
 
 // thriftStruct has the numbers, booleans and structs of a Thrift struct, by id.
 type thriftStruct struct {
@@ -123,49 +127,81 @@ func checkSchema(p thrift.TProtocol) error {
 	return nil
 }
 
-// checkPages checks the counts and checksums of a column chunk's pages, and
-// returns their size when decompressed.
-func (c *cursor) checkPages(chunk *metadata.ColumnChunkMetaData, column *schema.Column) (total int64, err error) {
+// pages is what a look at a column chunk's pages finds.
+type pages struct {
+	bytes int64 // when decompressed
+	// keepCoded says to read the values as a dictionary array.
+	keepCoded bool
+}
+
+// checkPages checks the counts and checksums of a column chunk's pages.
+func (c *cursor) checkPages(chunk *metadata.ColumnChunkMetaData, column *schema.Column) (found pages, err error) {
 	start := chunk.DataPageOffset()
 	if dictionary := chunk.DictionaryPageOffset(); chunk.HasDictionaryPage() && dictionary > 0 && dictionary < start {
 		start = dictionary
 	}
 	if start < 0 || start > c.source.Size() {
-		return 0, errors.New("it starts outside the file")
+		return found, errors.New("it starts outside the file")
 	}
 	r := bufio.NewReader(io.NewSectionReader(c.source, start, c.source.Size()-start))
 	p := newProtocol(&thrift.StreamTransport{Reader: r})
 	for values := int64(0); values < chunk.NumValues(); {
 		header, err := readStruct(p, 1, nil)
 		if err != nil {
-			return 0, err
+			return found, err
 		}
 		size, stored := header.numbers[pageSize], header.numbers[pageStoredSize]
 		if min(size, stored) < 0 || int64(stored) > c.source.Size() {
-			return 0, errors.New("a page is larger than the file")
+			return found, errors.New("a page is larger than the file")
 		}
 		if max(size, stored) > maxPageBytes {
-			return 0, pastLimit("a Parquet page is larger than the limit of %d MiB", maxPageBytes>>20)
+			return found, pastLimit("a Parquet page is larger than the limit of %d MiB", maxPageBytes>>20)
 		}
 		c.page = slices.Grow(c.page[:0], stored)[:stored]
 		if _, err := io.ReadFull(r, c.page); err != nil {
-			return 0, err
+			return found, err
 		}
 		if sum, has := header.numbers[pageCRC]; has && uint32(sum) != crc32.ChecksumIEEE(c.page) {
-			return 0, errors.New("a page does not match its checksum")
+			return found, errors.New("a page does not match its checksum")
 		}
 		count, err := checkPage(c.page, header, column, chunk.Compression())
 		if err != nil {
-			return 0, err
+			return found, err
 		}
-		values, total = values+int64(count), total+int64(size)
+		if values, found.bytes = values+int64(count), found.bytes+int64(size); header.numbers[pageKind] == dictionaryPage {
+			found.keepCoded = isWorthKeeping(c.page, header, column, chunk.Compression())
+		}
 	}
-	return total, nil
+	return found, nil
+}
+
+// isWorthKeeping reports whether a dictionary of plain text is small enough to be
+// copied into each batch, which halves the cost of reading its column. The library
+// would renumber one that repeats an entry, so that is ruled out too.
+func isWorthKeeping(page []byte, header thriftStruct, column *schema.Column, codec compress.Compression) bool {
+	const mostEntries, mostBytes = 4 << 10, 256 << 10
+	entries, size := header.structs[pageDictionary].numbers[headerValues], header.numbers[pageSize]
+	if entries < 1 || entries > mostEntries || size > mostBytes || len(column.ColumnPath()) > 1 ||
+		column.MaxRepetitionLevel() > 0 || column.ConvertedType() != schema.ConvertedTypes.UTF8 {
+		return false
+	}
+	page, err := decompress(codec, page, size)
+	if err != nil {
+		return false // the library will say why
+	}
+	distinct := make(map[string]bool, entries)
+	for text, i := string(page), 0; i < len(text); {
+		end := i + 4 + int(binary.LittleEndian.Uint32(page[i:]))
+		if distinct[text[i:end]] {
+			return false
+		}
+		distinct[text[i:end]], i = true, end
+	}
+	return true
 }
 
 // checkPage returns how many of the column's values a page has.
 func checkPage(page []byte, header thriftStruct, column *schema.Column, codec compress.Compression) (values int, err error) {
-	const dataPage, dictionaryPage, dataPageV2 = 0, 2, 3
 	var data map[int16]int
 	var encoding parquet.Encoding
 	size, kind := header.numbers[pageSize], header.numbers[pageKind]

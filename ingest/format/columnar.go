@@ -180,25 +180,31 @@ func unwrap(values arrow.Array, at []int) arrow.Array {
 			}
 		}
 	}
-	var move func(int) int
 	switch wrapper := values.(type) {
 	case *array.Dictionary:
-		values, move = wrapper.Dictionary(), wrapper.GetValueIndex
+		if codes, ok := wrapper.Indices().(*array.Int32); ok { // the usual kind, which need not cost a call for each row
+			usual := codes.Values()
+			return moveTo(wrapper.Dictionary(), at, func(row int) int { return int(usual[row]) })
+		}
+		return moveTo(wrapper.Dictionary(), at, wrapper.GetValueIndex)
 	case *array.RunEndEncoded:
-		values, move = wrapper.Values(), wrapper.GetPhysicalIndex
+		return moveTo(wrapper.Values(), at, wrapper.GetPhysicalIndex)
 	case array.ExtensionArray:
 		if wrapper.ExtensionType().ExtensionName() == "arrow.uuid" {
 			return values
 		}
 		return unwrap(wrapper.Storage(), at)
-	default:
-		return values
 	}
+	return values
+}
+
+func moveTo(values arrow.Array, at []int, move func(row int) int) arrow.Array {
+	length := values.Len()
 	for i, row := range at {
 		if row == null {
 			continue
 		}
-		if at[i] = move(row); at[i] < 0 || at[i] >= values.Len() {
+		if at[i] = move(row); at[i] < 0 || at[i] >= length {
 			panic(fmt.Errorf("the index %d is outside its dictionary", at[i]))
 		}
 	}

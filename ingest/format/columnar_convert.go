@@ -90,7 +90,7 @@ func (d *ColumnarDecoder) convertToText(column int, values arrow.Array, room int
 	return true
 }
 
-// copyStrings fills a text column in one move, if its values lie side by side.
+// copyStrings fills a text column in one of the quick ways, if one applies.
 func (d *ColumnarDecoder) copyStrings(out *vector.Vector, values arrow.Array) bool {
 	first := slices.IndexFunc(d.at, func(i int) bool { return i != null })
 	if first < 0 {
@@ -99,11 +99,42 @@ func (d *ColumnarDecoder) copyStrings(out *vector.Vector, values arrow.Array) bo
 	lo := d.at[first] - first
 	switch strings := values.(type) {
 	case *array.String:
-		return copyAdjacent(out, d.at, lo, strings.ValueOffsets(), strings.ValueBytes())
+		return copyAdjacent(out, d.at, lo, strings.ValueOffsets(), strings.ValueBytes()) || d.gather(out, strings)
 	case *array.LargeString:
 		return copyAdjacent(out, d.at, lo, strings.ValueOffsets(), strings.ValueBytes())
 	}
 	return false
+}
+
+// gather copies values from a small dictionary of short ones.
+func (d *ColumnarDecoder) gather(out *vector.Vector, dictionary *array.String) bool {
+	const longest = 1 << 10
+	if dictionary.Len() > len(d.at) {
+		return false
+	}
+	offsets := dictionary.ValueOffsets()
+	for i, end := range offsets[1:] {
+		if end < offsets[i] || end-offsets[i] > longest {
+			return false
+		}
+	}
+	// Copying a fixed size is cheaper than choosing how to copy a varying one.
+	d.text = slices.Grow(append(d.text[:0], dictionary.ValueBytes()...), shortText)
+	bytes := out.Bytes
+	for row, i := range d.at {
+		if i != null {
+			text, n := d.text[offsets[i]-offsets[0]:offsets[i+1]-offsets[0]], len(bytes)
+			if len(text) <= 16 && cap(bytes)-n >= 16 {
+				*(*[16]byte)(bytes[n : n+16]) = [16]byte(text[:16])
+				bytes = bytes[:n+len(text)]
+			} else {
+				bytes = append(bytes, text...)
+			}
+		}
+		out.Offsets[row+1], out.Nulls[row] = uint32(len(bytes)), i == null
+	}
+	out.Bytes = bytes
+	return true
 }
 
 // copyAdjacent copies the values from lo on, if at names them in order. data

@@ -22,7 +22,9 @@ const (
 // appendPlain appends a number without its grouping and with a point, if it is
 // well formed with the given decimal mark.
 func appendPlain(dst, text []byte, mark byte) (plain []byte, ok bool) {
-	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+	if rest, typeset := bytes.CutPrefix(text, []byte("\u2212")); typeset {
+		dst, text = append(dst, '-'), rest
+	} else if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		dst, text = append(dst, text[0]), text[1:]
 	}
 	start, run, groups := len(dst), 0, 0

@@ -132,6 +132,12 @@ func TestAParquetChecksumIsChecked(t *testing.T) {
 		"error: the Parquet data is cut short or damaged: row group 1, column x: a page does not match its checksum")
 }
 
+func TestADictionaryMayRepeatAnEntry(t *testing.T) {
+	batches := column(arrow.BinaryTypes.String, `"left"`, `"lift"`)
+	body := string(asParquet(batches, parquet.WithStats(false)))
+	wantOutcome(t, cubeOf("columns: {x: text}"), strings.Replace(body, "lift", "left", 1), Options{}, "left", "left")
+}
+
 var mixedCube = cubeOf("columns: {s: text, n: integer, t: timestamptz, l: text, os: {type: text, field: d.os}, e: 'decimal(9,2)'}")
 
 // mixedFiles are small files with many kinds of structure.

@@ -43,7 +43,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"title":             {body: "Sales \"Q1\nday\n\n" + clean, warning: "skipped line 1 and 1 more: above the header on line 4"},
 		"joined files":      {body: "\uFEFF" + strings.Replace(clean, "5\n2025", "5\n\uFEFFday,shop_name,amt\n2025", 1), warning: "skipped line 3: the header again"},
 		"semicolons":        {body: "day;shop_name;amt\n2025-03-01;Café, \"A\";1.234,5\n2025-03-02;;-0,25\n"},
-		"tabs":              {body: "amt\tnote\tshop-name\tday\n1 234,5\tx\tCafé, \"A\"\t1 March 2025\n-0,25\t\t\tMar 2, 2025\n"},
+		"tabs":              {body: "amt\tnote\tshop-name\tday\n1 234,5\tx\tCafé, \"A\"\t1 March 2025\n\u22120,25\t\t\tMar 2, 2025\n"},
 		"padded":            {body: "day, shop_name, amt\n2025/03/01, \"Café, \"\"A\"\"\" , \"1,234.5\"\n20250302, , -.25\n"},
 		"given delimiter":   {body: "day^shop_name^amt\n2025-03-01^Café, \"A\"^1234.5\n2025-03-02^^-0.25", options: withCSV(CSVOptions{Delimiter: "^"})},
 		"no header":         {body: rows, options: withCSV(CSVOptions{NoHeader: true})},
@@ -115,10 +115,13 @@ func TestTheDecimalMarkComesFromTheFileOrTheOption(t *testing.T) {
 	wantOutcome(t, cube, late, asText, `error: line 2002: column "a": "1.234,5" is not a number with a decimal point…`)
 }
 
-func TestOnlyAnUnquotedFieldIsNullText(t *testing.T) {
+func TestAQuotedEmptyFieldIsEmptyText(t *testing.T) {
 	cube := cubeOf("columns: {s: text, n: integer}")
 	wantOutcome(t, cube, "s,n\n\"\",\"\"\n,1\n\"NA\",NA\nNA,2\n a ,3\n,\n", withCSV(CSVOptions{Nulls: []string{"NA"}}),
-		"|NULL", "NULL|1", "NA|NULL", "NULL|2", " a |3", "warning: skipped line 7: every field is empty")
+		"|NULL", "NULL|1", "NULL|NULL", "NULL|2", " a |3", "warning: skipped line 7: every field is empty")
+	const allQuoted = "s,n\n\"\",\"1\"\n"
+	wantOutcome(t, cube, allQuoted, asText, "|1", "warning: every field is quoted…")
+	wantOutcome(t, cube, allQuoted, withCSV(CSVOptions{Nulls: []string{""}}), "NULL|1")
 }
 
 func TestAStrayQuoteCostsOneRow(t *testing.T) {

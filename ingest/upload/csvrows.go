@@ -41,7 +41,11 @@ func (s *skipped) add(line int64) {
 }
 
 func (c *rowCutter) cut(dst []format.Record, text []byte, last bool) (records []format.Record, rest []byte, err error) {
-	for len(text) > 0 && len(dst) < ingest.TaskRecords {
+	return c.cutRows(dst, text, last, ingest.TaskRecords)
+}
+
+func (c *rowCutter) cutRows(dst []format.Record, text []byte, last bool, most int) (records []format.Record, rest []byte, err error) {
+	for len(text) > 0 && len(dst) < most {
 		end, lines := c.rowEnd(text, last)
 		if end < 0 {
 			if len(text) > format.MaxRecordBytes+len("\r\n") {

@@ -160,6 +160,31 @@ func TestRefusalDoesNotWaitForAnIdlePipe(t *testing.T) {
 	}
 }
 
+func TestABadLineOnAnIdlePipeIsReported(t *testing.T) {
+	_, server := startCube(t, 0)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	body, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.Close() })
+	_, err := server.Upload(ctx, "t", io.MultiReader(strings.NewReader("bad\n"), body), client.UploadOptions{})
+	if !fault.Is(err, fault.BadData) || !strings.HasPrefix(err.Error(), "line 1: ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnUploadPastTheLimitIsRefusedBeforeItIsSent(t *testing.T) {
+	url, _ := startCube(t, 0)
+	connection, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
+	must(t, err)
+	defer connection.Close()
+	_, err = fmt.Fprintf(connection, "POST /v1/tables/t/rows HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", int64(1)<<50)
+	must(t, err)
+	var protocol, status string
+	if _, err := fmt.Fscan(connection, &protocol, &status); status != "413" {
+		t.Errorf("got the status %s and the error %v", status, err)
+	}
+}
+
 func TestUploadThatIsCutShortLoadsNothing(t *testing.T) {
 	url, server := startCube(t, 0)
 	connection, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
