@@ -79,7 +79,7 @@ func (c *initCommand) sampleFile(ctx context.Context, sample *infer.Sample) (nam
 		sample.Note("Load it with the same options for the file as init had.")
 	}
 	options := upload.Options{ContentType: c.contentType(files[0].Name), Encoding: c.Encoding, CSV: upload.CSVOptions{
-		Delimiter: c.Delimiter, DecimalMark: c.DecimalMark, NoHeader: c.NoHeader, Nulls: c.Null,
+		Delimiter: c.Delimiter, DecimalMark: c.DecimalMark, NoHeader: c.NoHeader, Columns: c.Columns, Nulls: c.Null,
 	}}
 	if err := upload.Sample(ctx, body, options, sample); err != nil {
 		return "", inFile(files[0].Name, err)

@@ -22,7 +22,6 @@ type loadCommand struct {
 	serverFlag
 	SkipBad bool `help:"Put bad rows in system.rejects. Without it, one bad row fails its whole file."`
 	fileFlags
-	Columns []string `placeholder:"NAME" help:"CSV: there is no header, and the fields have these names."`
 }
 
 // fileFlags say how to read a file.
@@ -32,6 +31,7 @@ type fileFlags struct {
 	Delimiter   string   `placeholder:"CHAR" help:"CSV: the separator, or tab (default: the one that the file shows)."`
 	DecimalMark string   `placeholder:"MARK" help:"CSV: point or comma (default: the one that the file shows)."`
 	NoHeader    bool     `help:"CSV: there is no header, and the fields are in the order of the cube's columns."`
+	Columns     []string `placeholder:"NAME" help:"CSV: there is no header, and the fields have these names."`
 	Null        []string `placeholder:"TEXT" sep:"none" help:"CSV: a spelling of NULL besides the empty field; may be repeated."`
 	S3Endpoint  string   `name:"s3-endpoint" env:"LIVECUBE_S3_ENDPOINT" placeholder:"URL" help:"The store of s3:// paths (default: AWS_ENDPOINT_URL, or Amazon's)."`
 }

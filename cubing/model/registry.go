@@ -1,10 +1,10 @@
 package model
 
 import (
-	"net/url"
 	"strings"
 
 	"livecube/internal/fault"
+	"livecube/internal/secret"
 )
 
 // Registry is the schema registry of a source in Avro or Protobuf.
@@ -51,10 +51,10 @@ func (b *builder) readRegistry(source *node) (*Registry, error) {
 
 // CheckRegistryURL does not quote a bad address, which may hold a password.
 func CheckRegistryURL(text string) error {
-	switch address, err := url.Parse(text); {
-	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" || strings.ContainsAny(text, "?#"):
+	switch endpoint, ok := secret.ParseEndpoint(text); {
+	case !ok || strings.ContainsAny(text, "?#"):
 		return fault.New(fault.InvalidDefinition, "the registry's url must be an address such as http://localhost:8081")
-	case address.User != nil:
+	case endpoint.HasCredentials:
 		return fault.New(fault.InvalidDefinition, "the registry's url must not hold credentials").
 			WithHint("In a cube file, write user, and password: {env: NAME}.")
 	}

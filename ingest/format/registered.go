@@ -46,7 +46,7 @@ func appendDirect(column *vector.Vector, cell []byte) bool {
 	case column.Type.Kind == vector.Float8:
 		column.AppendFloat(math.Float64frombits(bits))
 	case column.Type.Kind == vector.Numeric:
-		column.AppendScaled(int64(bits), uint8(column.Type.Scale))
+		column.AppendScaled(int64(bits), column.Type.Scale)
 	default:
 		column.AppendInt(int64(bits))
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -80,7 +82,8 @@ func expect(t *testing.T, d Decoder, pairs ...string) {
 	}
 	for i, got := range outcomes(t, d, records...) {
 		want := pairs[2*i+1]
-		if reason, bad := strings.CutPrefix(want, "bad: "); got != want && !(bad && strings.HasPrefix(got, "bad: ") && strings.Contains(got, reason)) {
+		reason, bad := strings.CutPrefix(want, "bad: ")
+		if matches := got == want || bad && strings.HasPrefix(got, "bad: ") && strings.Contains(got, reason); !matches {
 			t.Errorf("record %d:\n got %.300s\nwant %s", i, got, want)
 		}
 	}
@@ -223,5 +226,30 @@ func TestAvroIsBounded(t *testing.T) {
 			frame(0, string(binary.AppendVarint(nil, math.MaxInt64))+"\x00"), "bad: expands to far more",
 			frame(1, strings.Repeat("\x02", 100_000)+"\x00"), "bad: nested deeper than the limit of 256",
 			frame(2, ""), "bad: expands to far more")
+	}
+}
+
+// Numbers mostly bypass the value parser, which must make no difference.
+func TestAvroNumbersGiveWhatJSONDoes(t *testing.T) {
+	text := avroRecord("R", "v", `["long","double",{"type":"bytes","logicalType":"decimal","precision":30,"scale":2}]`)
+	random := rand.New(rand.NewPCG(3, 4))
+	var asAvro, asJSON []string
+	for range 1000 {
+		n := random.Int64() >> random.IntN(64) * int64(1-2*random.IntN(2))
+		x, cents := float64(n)/math.Pow10(random.IntN(5)), big.NewRat(n, 100)
+		asAvro = append(asAvro, frame(0, "\x00"+string(binary.AppendVarint(nil, n))),
+			encodeAvro(t, 0, text, fields{"v": fields{"double": x}}), encodeAvro(t, 0, text, fields{"v": cents}))
+		for _, number := range []string{fmt.Sprint(n), strconv.FormatFloat(x, 'f', -1, 64), cents.FloatString(2)} {
+			asJSON = append(asJSON, `{"v":`+number+`}`)
+		}
+	}
+	for _, typ := range []string{"smallint", "bigint", "double precision", "decimal(9,2)", "decimal(18,2)", "decimal(38,2)", "decimal(18,0)", "text"} {
+		columns := "columns:\n  v: " + typ
+		want := outcomes(t, newTestDecoder(t, columns), asJSON...)
+		for i, got := range outcomes(t, newRegistered(t, schema.Avro, columns, text), asAvro...) {
+			if got != want[i] {
+				t.Fatalf("%s as %s: got %s, want %s", asJSON[i], typ, got, want[i])
+			}
+		}
 	}
 }

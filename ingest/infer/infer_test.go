@@ -189,7 +189,7 @@ func TestUselessSamples(t *testing.T) {
 		"a,b\n":         "has no records",
 		"{}":            "have no fields",
 		"[1, 2]":        "line 1 is not a JSON object",
-		"a,b\nx,\xe9\n": "line 2 is not UTF-8",
+		"a,b\nx,\xe9\n": "line 2: the row is not UTF-8",
 	} {
 		if _, err := cubeFile(t, "", body); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", body, err, want)

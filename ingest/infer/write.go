@@ -76,11 +76,10 @@ func cubeName(name string) string {
 }
 
 func (s *Sample) writeNotes(w *writer) {
-	extent := "the %s"
+	w.line("# Inferred from %s. Counts of values are the sample's.", plural(s.records, "record"))
 	if s.Wanted() == 0 {
-		extent = "a sample of %s"
+		w.line("# The sample was full, so later records may not fit these types.")
 	}
-	w.line("# Inferred from "+extent+". Counts of values are the sample's.", plural(s.records, "record"))
 	if s.bad > 0 {
 		w.line("# %s cannot be read and would be rejected: %s.", plural(s.bad, "record"), strings.Map(printable, s.firstBad))
 	}

@@ -68,7 +68,7 @@ func newRegistryRig(t testing.TB, format, registry string) *rig {
 
 func (r *rig) wantRejected(n int64) {
 	r.Helper()
-	if got := r.partitions()[0].Position.Rejected; got != n {
+	if got := r.partitions()[0].Rejected; got != n {
 		r.Fatalf("%d rejects, want %d", got, n)
 	}
 }

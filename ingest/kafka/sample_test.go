@@ -55,7 +55,7 @@ func TestSampleReadsEveryPartition(t *testing.T) {
 	r.send(&kgo.Record{Partition: 2, Value: []byte(`{"amt":1,"rare":true}`)}, &kgo.Record{Partition: 2})
 	r.begin("kept", 2)(kgo.TryCommit)
 	r.begin("dropped", 100)(kgo.TryAbort)
-	r.wantInferred(nil, 300, "the 12 records", "rare: boolean", "{type: timestamptz, kafka: timestamp}", "time: kafka_time")
+	r.wantInferred(nil, 300, "from 12 records", "rare: boolean", "{type: timestamptz, kafka: timestamp}", "time: kafka_time")
 }
 
 func TestSampleTakesTypesFromTheRegistry(t *testing.T) {

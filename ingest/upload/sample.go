@@ -119,6 +119,6 @@ func (s *sampler) sampleBatches(formatName string, schema *arrow.Schema, batches
 }
 
 func notText(line int64) error {
-	return fault.New(fault.InvalidEncoding, "line %d is not UTF-8 text", line).
+	return fault.New(fault.InvalidEncoding, "line %d: the row is not UTF-8 text", line).
 		WithHint("If the file is CSV, name its encoding, as in --encoding windows-1252.")
 }

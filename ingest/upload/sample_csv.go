@@ -20,7 +20,7 @@ var (
 )
 
 // findTable works out how to read a CSV file with no column names to look for.
-// The table is the longest run of rows of one width, and its header the first
+// The table is the rows of the commonest width, and its header the first
 // that is more than half filled.
 func (s *sampler) findTable(sample []byte, last bool) (*rowCutter, error) {
 	candidates, err := s.CSV.delimiters()
@@ -43,6 +43,8 @@ func (s *sampler) findTable(sample []byte, last bool) (*rowCutter, error) {
 		return nil, fault.New(fault.BadData, "the sample is neither JSON nor a table: it starts %.60q", sample)
 	case best.problem != nil:
 		return nil, best.problem
+	case len(s.CSV.Columns) > 0 && len(s.CSV.Columns) != best.fields:
+		return nil, fault.New(fault.InvalidParameter, "the rows have %d fields, but --columns names %d", best.fields, len(s.CSV.Columns))
 	case !isText(best.header):
 		return nil, notText(best.headerLine)
 	}
@@ -64,8 +66,7 @@ func (s *sampler) guessTable(blank rowCutter, rows []format.Record) (g guess) {
 		}
 	}
 	for _, row := range rows[:min(len(rows), headerRows)] {
-		names := blank.dialect.Fields(row.Value)
-		if len(names) == width && 2*len(slices.DeleteFunc(names, func(name string) bool { return name == "" })) > width-vector.Bit(row.Value[0] == blank.dialect.Delimiter) {
+		if names := blank.dialect.Fields(row.Value); len(names) == width && isMostlyFilled(names) {
 			g = s.asHeader(blank, row)
 			g.score = score(width)
 			break
@@ -74,11 +75,20 @@ func (s *sampler) guessTable(blank rowCutter, rows []format.Record) (g guess) {
 	return g
 }
 
+// isMostlyFilled excuses an empty first field, as a column of row numbers has no name.
+func isMostlyFilled(names []string) bool {
+	filled := 0
+	for _, name := range names {
+		filled += vector.Bit(name != "")
+	}
+	return filled > 0 && 2*filled > len(names)-vector.Bit(names[0] == "")
+}
+
 // namesOf returns the names of the fields, and makes the header a row if it is one.
 func (s *sampler) namesOf(rows *rowCutter) []string {
 	names := rows.dialect.Fields(rows.header)
 	isValue := func(name string) bool { return numberOrDate.MatchString(name) && !year.MatchString(name) }
-	if !s.CSV.NoHeader && !slices.ContainsFunc(names, isValue) {
+	if !s.CSV.NoHeader && len(s.CSV.Columns) == 0 && !slices.ContainsFunc(names, isValue) {
 		return names
 	}
 	rows.header, rows.headerLine = nil, 0
@@ -86,6 +96,7 @@ func (s *sampler) namesOf(rows *rowCutter) []string {
 	for i := range names {
 		names[i] = fmt.Sprint("column", i+1)
 	}
+	copy(names, s.CSV.Columns)
 	return names
 }
 
