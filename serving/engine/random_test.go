@@ -112,7 +112,7 @@ func (a reply) settled(sorted int) reply {
 					}
 				}
 			}
-			return 0
+			return slices.Compare(x, y)
 		})
 		rest = rest[n:]
 	}

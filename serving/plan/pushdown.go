@@ -13,6 +13,7 @@ import (
 // that passes nothing. The builders of expressions have folded their constants.
 func foldConstantFilter(_ *Query, f *Filter) Node {
 	switch {
+	case slices.ContainsFunc(expr.Conjuncts(f.Cond), isNull):
 	case f.Cond.Op != expr.OpConst:
 		return nil
 	case isTrue(f.Cond):

@@ -151,7 +151,9 @@ func (k *block) rowCount(node *ast.Node, c clause, negative fault.Code) (int64, 
 	if k.usesSubquery(value) {
 		return 0, unsupported("a subquery in " + c.name)
 	}
-	if len(value.Columns()) > 0 {
+	if used := plan.Used(value); len(used) > 0 && used.Within(k.scope.outer.visible()) {
+		return 0, unsupported("an outer query's column in " + c.name)
+	} else if len(used) > 0 {
 		return 0, fault.New(fault.InvalidColumnReference, "argument of %s must not contain variables", c.name)
 	}
 	if value, err = expr.Cast(k.base.Zone, value, vector.Int8.Type()); err != nil {

@@ -45,6 +45,9 @@ func (s *scope) resolve(path []string) (*expr.Expr, *fault.Error) {
 			return value, err
 		}
 	}
+	if table, _ := s.table(name); table != nil {
+		return nil, unsupported("a whole row as a value").WithHint("Name one of the columns of %q.", name)
+	}
 	return nil, s.undefined(`"`+name+`"`, name)
 }
 

@@ -171,7 +171,7 @@ func (s scope) selection(columns []kind, how style) relation {
 	from := s.from(columns)
 	s.own, s.room = from.terms, s.room/from.rows
 	r, clauses := relation{kinds: columns, rows: from.rows}, " FROM "+from.sql+s.whereClause()
-	out, head := s, "SELECT "
+	out, head, sets := s, "SELECT ", how == grouped && s.oneIn(6)
 	switch how {
 	case distinct:
 		head += "DISTINCT "
@@ -179,7 +179,7 @@ func (s scope) selection(columns []kind, how style) relation {
 		out.special = s.windows(true)
 	case grouped, total:
 		var grouping string
-		out, grouping = s.group(columns, how == total)
+		out, grouping = s.group(columns, how == total, sets)
 		if clauses += grouping; how == total {
 			r.rows = 1
 		}
@@ -190,6 +190,9 @@ func (s scope) selection(columns []kind, how style) relation {
 	}
 	if r.sql = head + strings.Join(targets, ", ") + clauses; how == distinctOn {
 		r.sql = fmt.Sprintf("SELECT * FROM (SELECT DISTINCT ON (1) %s%s) %s", strings.TrimPrefix(r.sql, head), s.orderByAll(len(columns)), s.alias("d"))
+	}
+	if sets { // PostgreSQL before 18 does not sort by a key that WHERE equates, though sets make it NULL
+		r.sql = "SELECT * FROM (" + r.sql + ") " + s.alias("g")
 	}
 	return r
 }
@@ -228,8 +231,8 @@ func (s scope) whereClause() string {
 }
 
 // group returns GROUP BY and HAVING, and the scope of the groups.
-func (s scope) group(columns []kind, total bool) (groups scope, sql string) {
-	groups, sets := s, !total && s.oneIn(6)
+func (s scope) group(columns []kind, total, sets bool) (groups scope, sql string) {
+	groups = s
 	groups.own = nil
 	if !total {
 		groups.own = s.keys(columns, sets)

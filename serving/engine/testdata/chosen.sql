@@ -12,6 +12,7 @@ SELECT (SELECT 1), (SELECT max(shop) FROM shops), EXISTS (SELECT), ARRAY(SELECT 
 SELECT FROM shops UNION SELECT FROM events
 SELECT FROM shops EXCEPT ALL SELECT FROM shops WHERE shop > 1
 TABLE shops
+SELECT count(s) FROM shops s
 WITH shops(a) AS (SELECT shop + 1 FROM shops), b AS (TABLE shops) SELECT * FROM b JOIN shops USING (a)
 WITH RECURSIVE a AS (SELECT 1 AS x) SELECT * FROM a
 SELECT g FROM generate_series(1, 3) g ORDER BY g
@@ -46,6 +47,7 @@ SELECT shop FROM shops s WHERE shop = ANY (ARRAY(SELECT items FROM events WHERE 
 SELECT kind LIKE ANY (SELECT kind || '%' FROM shops), count(*) FROM events GROUP BY 1
 
 -- Grouping.
+SELECT kind, shop, count(*) FROM events GROUP BY CUBE (1, 2) ORDER BY GROUPING(shop) DESC, count(*) DESC, kind, shop LIMIT 9
 SELECT a, b, GROUPING(a, b) FROM (SELECT shop AS a, shop AS b FROM shops) t GROUP BY ROLLUP (a, b)
 SELECT count(*) FROM events WHERE user_id NOT IN (SELECT user_id FROM profiles WHERE user_id > '') OR user_id > ANY (SELECT kind FROM shops)
 SELECT user_id IN (SELECT user_id FROM profiles), count(*) FROM events GROUP BY 1
