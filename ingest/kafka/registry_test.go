@@ -114,24 +114,25 @@ func TestRegistryOutageWaitsAndRejectsNothing(t *testing.T) {
 	r.wantRejected(2)
 }
 
-func TestFloodOfAnUnknownIDAsksTheRegistrySeldom(t *testing.T) {
+func TestAnUnknownIDIsAskedForOnceABatchAndWorksOnceRegistered(t *testing.T) {
 	t.Parallel()
 	registry := newFakeRegistry(t)
 	r := newRegistryRig(t, "avro", "url: "+registry.URL())
 	r.start()
-	for range 20 {
-		r.send(r.avroSale(2, 1), r.avroSale(2, 1))
+	for range 5 {
+		flood := make([]*kgo.Record, 200)
+		for i := range flood {
+			flood[i] = r.avroSale(2, 1)
+		}
+		r.send(flood...)
 		r.wantLatest(0)
 	}
-	if r.wantRejected(40); registry.requests.Load() > 10 {
+	if r.wantRejected(1000); registry.requests.Load() > 50 {
 		t.Fatalf("%d requests", registry.requests.Load())
 	}
 	registry.SeedSchema("sales-value", 2, 2, sr.Schema{Schema: saleSchema})
-	r.eventually("the id to be asked for again", func() bool {
-		r.send(r.avroSale(2, 1))
-		r.must(r.source.WaitLatest(r.ctx()))
-		return r.sum() > 0
-	})
+	r.send(r.avroSale(2, 1))
+	r.wantLatest(1)
 }
 
 func TestProtobufWithReferences(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"math"
 	"strings"
 	"sync"
-	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -29,9 +28,6 @@ const (
 	idEnd = 5
 	// maxIndexes bounds the nesting of message declarations. protoc stops at 32.
 	maxIndexes = 32
-	// unknownFor is how long an id that the registry lacks is not asked for again.
-	// It is short, as the next schema to be registered may get that id.
-	unknownFor = 2 * time.Second
 	// maxSchemas bounds a catalog, which starts afresh when it is full.
 	maxSchemas = 4096
 )
@@ -70,8 +66,7 @@ type writer struct {
 	file  protoreflect.FileDescriptor
 	plans map[protoreflect.FullName]*Plan
 
-	err   error
-	retry time.Time // zero if err is final
+	err error
 }
 
 // NewCatalog returns a catalog of plans that read the fields.
@@ -99,7 +94,8 @@ func (c *Catalog) Split(record []byte) (header, body []byte, err error) {
 }
 
 // Plan returns the plan for a header that Split gave. An error that is not
-// Unusable is the registry's, and may pass.
+// Unusable is the registry's, and may pass. That the registry lacks an id is not
+// remembered, as the next schema to be registered may get it.
 func (c *Catalog) Plan(ctx context.Context, header []byte) (*Plan, error) {
 	id := binary.BigEndian.Uint32(header[1:])
 	if id > math.MaxInt32 {
@@ -108,7 +104,7 @@ func (c *Catalog) Plan(ctx context.Context, header []byte) (*Plan, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.schemas[int(id)]
-	if w == nil || !w.retry.IsZero() && time.Now().After(w.retry) {
+	if w == nil {
 		var err error
 		if w, err = c.load(ctx, int(id)); err != nil {
 			return nil, err
@@ -123,9 +119,7 @@ func (c *Catalog) Plan(ctx context.Context, header []byte) (*Plan, error) {
 
 func (c *Catalog) load(ctx context.Context, id int) (*writer, error) {
 	format, sources, err := c.registry.Fetch(ctx, id)
-	if _, ok := errors.AsType[*Unusable](err); ok {
-		return &writer{err: err, retry: time.Now().Add(unknownFor)}, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	w := &writer{plans: map[protoreflect.FullName]*Plan{}}
