@@ -61,7 +61,7 @@ func (m *messages) Retain()  {}
 func (m *messages) Release() {}
 
 func (m *messages) Message() (*ipc.Message, error) {
-	if _, err := m.r.Peek(1); err == io.EOF { //nolint:errorlint // an error that wraps EOF is a failure
+	if _, err := m.r.Peek(1); err == io.EOF {
 		return nil, io.EOF
 	}
 	prefix, err := m.read(8)

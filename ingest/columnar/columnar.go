@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -121,8 +122,24 @@ func validate(batch arrow.RecordBatch) error {
 		if int64(column.Len()) != batch.NumRows() {
 			return fmt.Errorf("%q has %d values for %d rows", batch.ColumnName(i), column.Len(), batch.NumRows())
 		}
+		if hasNullType(column.DataType()) {
+			continue // the library finds fault with such arrays as it has read itself
+		}
+		if err := array.Validate(column); err != nil {
+			return fmt.Errorf("%q: %w", batch.ColumnName(i), err)
+		}
 	}
-	return array.ValidateRecord(batch)
+	return nil
+}
+
+func hasNullType(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return hasNullType(t.ValueType)
+	case arrow.NestedType:
+		return slices.ContainsFunc(t.Fields(), func(f arrow.Field) bool { return hasNullType(f.Type) })
+	}
+	return t.ID() == arrow.NULL
 }
 
 // batchesOf yields what next returns, until that is nil.

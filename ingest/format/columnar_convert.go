@@ -45,6 +45,9 @@ func (d *ColumnarDecoder) convert(in input, values arrow.Array, room int) bool {
 				out.AppendNull()
 				d.rows.refuseValue(row, in.column, err)
 			}
+			if room -= len(d.text); room < 0 {
+				return false
+			}
 		}
 	}
 	return true

@@ -62,10 +62,11 @@ func isGrouping(r rune) bool {
 func readings(scratch, text []byte) (grown, ifPoint, ifComma []byte) {
 	var both [2][]byte
 	for i, mark := range [2]byte{'.', ','} {
-		start, ok := len(scratch), false
-		if scratch, ok = appendPlain(scratch, bytes.TrimSpace(text), mark); ok {
-			both[i] = scratch[start:]
+		longer, ok := appendPlain(scratch, bytes.TrimSpace(text), mark)
+		if ok {
+			both[i] = longer[len(scratch):]
 		}
+		scratch = longer
 	}
 	return scratch, both[0], both[1]
 }

@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	parquetgo "github.com/parquet-go/parquet-go"
@@ -91,6 +93,13 @@ columns: {ts: timestamptz, id: bigint, shop: text, amt: 'decimal(18,2)', ratio: 
 	}
 }
 
+func TestRareArrowTypes(t *testing.T) {
+	cube := cubeOf(`columns: {nothing: integer, nothings: text, runs: text, either: text, uuid: text, clock: text, span: text,
+  pair: text, small: text, large: text}`)
+	wantOutcome(t, cube, string(must(os.ReadFile("testdata/rare.arrow"))), Options{},
+		`NULL|[null]|run|"b"|00000000-0000-0000-0000-0000000000ff|09:30:00.000000|2000000us|[1,2]|-0.50|l`)
+}
+
 func TestAColumnarFileSaysWhatItLacks(t *testing.T) {
 	batches := column(arrow.PrimitiveTypes.Int32, "1", "2", "40000")
 	for _, body := range []string{string(asParquet(batches)), string(asArrowStream(batches))} {
@@ -136,6 +145,26 @@ func TestADictionaryMayRepeatAnEntry(t *testing.T) {
 	batches := column(arrow.BinaryTypes.String, `"left"`, `"lift"`)
 	body := string(asParquet(batches, parquet.WithStats(false)))
 	wantOutcome(t, cubeOf("columns: {x: text}"), strings.Replace(body, "lift", "left", 1), Options{}, "left", "left")
+}
+
+func arrayOf(t arrow.DataType, values string) arrow.Array {
+	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader("["+values+"]"))
+	return must(a, err)
+}
+
+func TestSmallFilesThatDecodeToTooMuchAreRefused(t *testing.T) {
+	const rows = 2000
+	values := arrayOf(arrow.BinaryTypes.String, `"`+strings.Repeat("x", 1<<20)+`"`)
+	codes := arrayOf(arrow.PrimitiveTypes.Int32, "0"+strings.Repeat(",0", rows-1))
+	coded := &arrow.DictionaryType{IndexType: codes.DataType(), ValueType: values.DataType()}
+	streamOf := func(x arrow.Array) string {
+		schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: x.DataType(), Nullable: true}}, nil)
+		return string(asArrowStream([]arrow.RecordBatch{array.NewRecordBatch(schema, []arrow.Array{x}, int64(x.Len()))}))
+	}
+	cube := cubeOf("columns: {x: boolean}")
+	wantOutcome(t, cube, streamOf(array.NewDictionaryArray(coded, codes, values)), Options{SkipBad: true},
+		"error: row 1: the 2000 rows from here hold more text than the limit of 512 MiB")
+	wantOutcome(t, cube, streamOf(array.NewNull(1<<30)), Options{Limits: Limits{Decompressed: 1 << 20}}, "error: the decompressed upload is larger…")
 }
 
 var mixedCube = cubeOf("columns: {s: text, n: integer, t: timestamptz, l: text, os: {type: text, field: d.os}, e: 'decimal(9,2)'}")

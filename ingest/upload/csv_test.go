@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -201,30 +202,45 @@ func FuzzCSV(f *testing.F) {
 	for _, seed := range []string{"1,2,3\n", "\"a\nb\",\"\"\"\",\r\n,x,\"\"", "\"a\"b,\"\n1;2,5;\xff\n", "x,y,z\n\n\"\",,\n"} {
 		f.Add(seed)
 	}
-	texts, numbers := cubeOf("columns: {col1: text, col2: text, col3: text}"), cubeOf("columns: {a: integer, b: 'decimal(9,2)', c: date}")
-	f.Fuzz(func(t *testing.T, rows string) {
-		outcome(t, numbers, strings.NewReader("a;b;c\n"+rows), Options{SkipBad: true})
-		outcome(t, numbers, strings.NewReader(rows), Options{SkipBad: true, CSV: CSVOptions{NoHeader: true}})
-		got := outcome(t, texts, strings.NewReader("col1,col2,col3\n"+rows), Options{SkipBad: true})
+	f.Fuzz(checkRows)
+}
 
-		reader := csv.NewReader(strings.NewReader(rows))
-		reader.FieldsPerRecord = 3
-		records, err := reader.ReadAll()
-		// encoding/csv changes CRs, and gives no meaning to these.
-		if err != nil || !utf8.ValidString(rows) || strings.ContainsAny(rows, "\r\x00\x1a\uFEFF") ||
-			strings.Contains(rows, "col1") || strings.Contains(rows, "NULL") || len(rows) > format.MaxRecordBytes {
-			return
+func TestRandomRows(t *testing.T) {
+	pieces := []string{"a", "1", ",", ",", ",", `"`, `""`, `","`, "\n", " ", ";", ".", "é", "x,y,z\n"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		var rows string
+		for range random.IntN(12) {
+			rows += pieces[random.IntN(len(pieces))]
 		}
-		blank := func(row string) bool { return strings.Trim(row, "| \t") == "" || strings.HasPrefix(row, "warning: ") }
-		var want []string
-		for _, record := range records {
-			want = append(want, strings.Join(record, "|"))
-		}
-		for i := range got {
-			got[i] = strings.ReplaceAll(got[i], "NULL", "")
-		}
-		if got, want = slices.DeleteFunc(got, blank), slices.DeleteFunc(want, blank); !slices.Equal(got, want) {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	})
+		checkRows(t, rows)
+	}
+}
+
+var texts, numbers = cubeOf("columns: {col1: text, col2: text, col3: text}"), cubeOf("columns: {a: integer, b: 'decimal(9,2)', c: date}")
+
+func checkRows(t *testing.T, rows string) {
+	outcome(t, numbers, strings.NewReader("a;b;c\n"+rows), Options{SkipBad: true})
+	outcome(t, numbers, strings.NewReader(rows), Options{SkipBad: true, CSV: CSVOptions{NoHeader: true}})
+	got := outcome(t, texts, strings.NewReader("col1,col2,col3\n"+rows), Options{SkipBad: true})
+
+	reader := csv.NewReader(strings.NewReader(rows))
+	reader.FieldsPerRecord = 3
+	records, err := reader.ReadAll()
+	// encoding/csv changes CRs, and gives no meaning to these.
+	if err != nil || !utf8.ValidString(rows) || strings.ContainsAny(rows, "\r\x00\x1a\uFEFF") ||
+		strings.Contains(rows, "col1") || strings.Contains(rows, "NULL") || len(rows) > format.MaxRecordBytes {
+		return
+	}
+	blank := func(row string) bool { return strings.Trim(row, "| \t") == "" || strings.HasPrefix(row, "warning: ") }
+	var want []string
+	for _, record := range records {
+		want = append(want, strings.Join(record, "|"))
+	}
+	for i := range got {
+		got[i] = strings.ReplaceAll(got[i], "NULL", "")
+	}
+	if got, want = slices.DeleteFunc(got, blank), slices.DeleteFunc(want, blank); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }

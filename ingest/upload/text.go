@@ -47,9 +47,9 @@ func (l *loader) readText(ctx context.Context, c content, k kind) error {
 	if k.isJSON(b.text) {
 		return l.readJSON(ctx, b, text)
 	}
-	b = newBlock(b.text, sampleBytes)
 	for waited := text.paused(); ; waited = false {
-		if !waited {
+		if !waited && !text.ended {
+			b = newBlock(b.text, sampleBytes)
 			if err := text.fill(ctx, b, sampleBytes); err != nil {
 				return err
 			}
@@ -64,7 +64,6 @@ func (l *loader) readText(ctx context.Context, c content, k kind) error {
 		case !text.paused():
 			return l.noHeader(b.text)
 		}
-		b = newBlock(b.text, sampleBytes)
 	}
 }
 

@@ -1,7 +1,8 @@
-"""Writes the same three rows with pyarrow, DuckDB and Polars, into the working folder."""
+"""Writes the same three rows with pyarrow, DuckDB and Polars, and a row of rare types, into the working folder."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import duckdb
 import polars
@@ -46,3 +47,19 @@ frame = polars.DataFrame(rows)
 frame.write_parquet("polars-default.parquet")
 frame.write_ipc("polars-file.arrow")
 frame.write_ipc_stream("polars-stream.arrows", compression="zstd")
+
+rare = pa.table(
+    {
+        "nothing": pa.nulls(1),
+        "nothings": pa.array([[None]]),
+        "runs": pa.RunEndEncodedArray.from_arrays([1], ["run"]),
+        "either": pa.UnionArray.from_sparse(pa.array([1], pa.int8()), [pa.array([1]), pa.array(["b"])]),
+        "uuid": pa.array([UUID(int=255).bytes], pa.uuid()),
+        "clock": [time(9, 30)],
+        "span": [timedelta(seconds=2)],
+        "pair": pa.array([[1, 2]], pa.list_(pa.uint8(), 2)),
+        "small": pa.array([Decimal("-0.5")], pa.decimal32(3, 2)),
+        "large": pa.array(["l"], pa.large_string()),
+    }
+)
+feather.write_feather(rare, "rare.arrow")
