@@ -18,10 +18,11 @@ import (
 
 func newSalesRig(t *testing.T) *rig { return newRig(t, newWorld(0), salesFile, Options{}) }
 
-// failAt makes the nth step of I/O from now suffer a mishap, and tells if it came.
+// failAt makes the nth step of I/O from now suffer a mishap, and tells if it
+// came. Once a command is lost so are the rest, as when there is no quorum.
 func (r *rig) failAt(n int, m mishap) (came func() bool) {
-	r.setDecide(func(string) mishap {
-		if n--; n == -1 {
+	r.setDecide(func(step string) mishap {
+		if n--; n == -1 || n < 0 && m == lost && step == "command" {
 			return m
 		}
 		return nothing

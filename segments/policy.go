@@ -85,11 +85,28 @@ func eventsIn(segments []*cuboid.Segment) int {
 	return rows
 }
 
+// crowdedCost is how many times their size it takes to merge cuboids that have
+// about a cell a row: nothing collapses, and every key is hashed.
+const crowdedCost = 4
+
+// mergeBytes estimates the memory that merging a segment's cuboids takes.
+func mergeBytes(s *cuboid.Segment) int64 {
+	var bytes int64
+	for _, table := range s.Cuboids {
+		if isCrowded(table.Rows, s.Rows()) {
+			bytes += crowdedCost * table.Memory
+		} else {
+			bytes += table.Memory
+		}
+	}
+	return bytes
+}
+
 // merges picks among the segments of one period.
 func (p policy) merges(segments []*cuboid.Segment) []rewrite {
 	segments = slices.SortedStableFunc(slices.Values(segments), func(a, b *cuboid.Segment) int { return cmp.Compare(a.Rows(), b.Rows()) })
 	var all []rewrite
-	for _, run := range batches(segments, p.cuboidBytes, func(s *cuboid.Segment) int64 { return memoryOf(s.Cuboids) }) {
+	for _, run := range batches(segments, p.cuboidBytes, mergeBytes) {
 		for n := len(run); n > 1; n-- {
 			rows, largest := eventsIn(run[:n]), run[n-1].Rows()
 			if p.full || rows <= p.tinyRows || n >= mergeFanIn && largest <= rows/2 {

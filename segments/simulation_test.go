@@ -106,7 +106,14 @@ func (s *simulation) run() {
 // endanger picks how likely each step of I/O is to go wrong, often not at all.
 func (s *simulation) endanger() {
 	if odds := []int{0, 3, 10, 30}[s.choice.IntN(4)]; odds > 0 {
+		// A catalog that has lost its quorum fails every command from then on.
+		lasting, down := s.choice.IntN(4) == 0, false
 		s.setDecide(func(step string) mishap {
+			if lasting && step == "command" {
+				if down = down || s.random.IntN(4) == 0; down {
+					return lost
+				}
+			}
 			if s.random.IntN(odds) > 0 || step == "disk" && s.random.IntN(2) > 0 {
 				return nothing
 			}
@@ -262,6 +269,7 @@ func (s *simulation) drop() {
 			s.setDecide(nil)
 			s.restart()
 		}
+		s.endanger()
 	}
 	s.appended, s.durable, s.served, s.uploads = [2]int{}, [2]int{}, [2]int{}, nil
 	for s.define() != nil && !s.isDead() {

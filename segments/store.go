@@ -77,8 +77,8 @@ type Store struct {
 	// heavy has a slot for each compaction, merge or upload that may hold a block
 	// of rows unpacked. Each uses all cores.
 	heavy chan struct{}
-	// cacheLimit is what fitCache last set.
-	cacheLimit atomic.Int64
+	// cacheTaken is what fitCache has taken from the cache.
+	cacheTaken atomic.Int64
 
 	changing     sync.Mutex // held to create or drop a table
 	tables       atomic.Pointer[map[string]*Table]
@@ -181,10 +181,16 @@ func (s *Store) Jobs() *JobCounts { return &s.jobs }
 // Cache returns the cache of decoded columns.
 func (s *Store) Cache() *cache.Cache { return s.history.Cache }
 
-// fitCache takes from the cache what the id dictionaries use.
+// fitCache takes from the cache what the id dictionaries use, in steps. A cached
+// id column keeps alive the arrays that its dictionary has since outgrown, so
+// each step also empties the cache.
 func (s *Store) fitCache() {
-	if limit := s.options.Budget.Cache - s.options.Budget.IDs.Used(); s.cacheLimit.Swap(limit) != limit {
-		s.history.Cache.Resize(limit)
+	budget := s.options.Budget
+	step := budget.IDs.Limit() / 8
+	taken := budget.IDs.Used() / step * step
+	if s.cacheTaken.Swap(taken) != taken {
+		s.history.Cache.Drop(func(string) bool { return true })
+		s.history.Cache.Resize(budget.Cache - taken)
 	}
 }
 

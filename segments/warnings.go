@@ -42,8 +42,10 @@ func (t *Table) dictionaryWarnings() []*fault.Error {
 	if largest == nil || 100*pool.Used() < nearlyFullPercent*pool.Limit() {
 		return nil
 	}
-	return []*fault.Error{largest.Shortage("are near their limit, at which new ids are refused")}
+	return []*fault.Error{largest.Shortage()}
 }
+
+func isCrowded(cells, rows int) bool { return 100*cells >= crowdedPercent*rows }
 
 func crowdedCuboids(cube *model.Cube, segments []*cuboid.Segment) []*fault.Error {
 	rows, cells := 0, make([]int, len(cube.Cuboids))
@@ -58,7 +60,7 @@ func crowdedCuboids(cube *model.Cube, segments []*cuboid.Segment) []*fault.Error
 	// The one with the fewest dimensions points best at the one to blame.
 	worst, crowded := -1, 0
 	for i, shape := range cube.Cuboids {
-		if rows >= crowdedRows && 100*cells[i] >= crowdedPercent*rows {
+		if rows >= crowdedRows && isCrowded(cells[i], rows) {
 			if crowded++; worst < 0 || len(shape.By) < len(cube.Cuboids[worst].By) {
 				worst = i
 			}

@@ -131,7 +131,7 @@ func (w *writer) writePeriod(ctx context.Context, parts []cuboid.Part) error {
 			return err
 		}
 		d.newDetail, d.cuboids = built.Detail, append(d.cuboids, built.Cuboids...)
-		if len(parts) == 0 || memoryOf(d.cuboids) > 2*w.store.buildBytes() {
+		if d.mergeBytes += mergeBytes(built); len(parts) == 0 || d.mergeBytes > 2*w.store.buildBytes() {
 			err, d = w.finish(ctx, d), draft{}
 		} else {
 			err = w.writeDetail(ctx, &d)
@@ -155,7 +155,8 @@ type draft struct {
 	detail    []coord.File
 	newDetail []*cuboid.Table // not written yet
 	// cuboids has each of the cube's, once for each part of the events.
-	cuboids []*cuboid.Table
+	cuboids    []*cuboid.Table
+	mergeBytes int64
 }
 
 func (w *writer) writeDetail(ctx context.Context, d *draft) error {

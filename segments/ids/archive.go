@@ -11,8 +11,9 @@ import (
 	"livecube/segments/parquetfile"
 )
 
-// maxPartIDs stops a part from being written again once it is this large.
-const maxPartIDs = 2 << 20
+// maxPartBytes stops a part from taking in more, since writing it needs several
+// times its size in memory.
+const maxPartBytes = 16 << 20
 
 var codeField = parquetfile.Field{ID: 1, Name: "code", Type: vector.Int8.Type()}
 
@@ -40,7 +41,10 @@ func (d *Dictionary) Archive(ctx context.Context, minBytes int) error {
 	if bytes == 0 || bytes < minBytes {
 		return nil
 	}
-	for i := len(entry.Parts) - 1; i >= 0 && entry.Parts[i].Rows < min(maxPartIDs, 2*(to-from)); i-- {
+	for i := len(entry.Parts) - 1; i >= 0 && entry.Parts[i].Rows < 2*(to-from); i-- {
+		if values.FlatSize(from-entry.Parts[i].Rows, to) > maxPartBytes {
+			break
+		}
 		from -= entry.Parts[i].Rows
 	}
 

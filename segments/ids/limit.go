@@ -30,11 +30,15 @@ func (d *Dictionary) checkRoom() error {
 	if d.pool.Used() < d.pool.Limit() {
 		return nil
 	}
-	return d.Shortage("are full, so new ids are refused")
+	return d.Shortage()
 }
 
 // Shortage describes the state of the pool, with this dictionary's part in it.
-func (d *Dictionary) Shortage(state string) *fault.Error {
+func (d *Dictionary) Shortage() *fault.Error {
+	state := "are full, so new ids are refused"
+	if d.pool.Used() < d.pool.Limit() {
+		state = "are near their limit, at which new ids are refused"
+	}
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	return fault.New(fault.OutOfMemory, "the id dictionaries %s: they use %s of %s, and %q has %s values in %s", state,
 		size(d.pool.Used()), size(d.pool.Limit()), d.name, humanize.Comma(int64(d.values.Load().Len-1)), size(d.Size())).
