@@ -77,7 +77,7 @@ func (b *binder) series(args []*expr.Expr) (plan.SetFunc, error) {
 	kind, step := max(args[0].Type.Kind, args[1].Type.Kind), vector.Interval
 	switch {
 	case len(args) == 2:
-		f.Args, step = append(args, expr.Literal("1")), kind
+		f.Args, step = []*expr.Expr{args[0], args[1], expr.Literal("1")}, kind
 	case !kind.IsTime() && args[2].Type.Kind != vector.Interval:
 		kind = max(kind, args[2].Type.Kind)
 		step = kind
