@@ -59,9 +59,9 @@ func load(t testing.TB, world *sqltest.World, layer string) *harness {
 
 // queriesOf returns the queries to ask of a world. The first world gets the chosen ones too.
 func queriesOf(t testing.TB, world *sqltest.World, seed uint64) []sqltest.Query {
-	queries := make([]sqltest.Query, queriesPerWorld)
-	for i := range queries {
-		queries[i] = world.Query()
+	var queries []sqltest.Query
+	for range queriesPerWorld {
+		queries = append(queries, world.Query())
 	}
 	file, err := os.ReadFile(chosenQueries)
 	if err != nil {

@@ -258,7 +258,7 @@ func (s scope) inner(correlated bool) scope {
 	if correlated {
 		// Of a grouped query's keys, a subquery can name only plain columns.
 		visible := where(s.own, func(t term) bool { return s.special == nil || !strings.ContainsAny(t.sql, "(:") })
-		inner.outer, inner.room = append(visible, s.outer...), s.room
+		inner.outer, inner.room = slices.Concat(visible, s.outer), s.room
 	}
 	return inner
 }

@@ -278,7 +278,7 @@ func (s scope) keys(columns []kind, plain bool) (keys []term) {
 		}
 		key := pick(s.World, matching...)
 		column, _, _ := strings.Cut(strings.TrimLeft(key.sql, "("), ":")
-		candidates = where(candidates, func(t term) bool { return t.sql != key.sql && !(plain && strings.Contains(t.sql, column)) })
+		candidates = where(candidates, func(t term) bool { return t.sql != key.sql && (!plain || !strings.Contains(t.sql, column)) })
 		if !plain && s.size() > 0 {
 			key.sql = "coalesce(" + key.sql + ", " + s.local().expr(k, 1) + ")"
 		}
