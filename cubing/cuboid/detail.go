@@ -30,7 +30,7 @@ func NewDetail(cube *model.Cube, rows *vector.Batch) *Table {
 // Gather reads parts of detail into one batch in time order.
 func Gather(ctx context.Context, cube *model.Cube, parts []Part) (*vector.Batch, error) {
 	concat := func(column int) (*vector.Vector, error) {
-		arena := vector.BorrowArena()
+		arena := vector.BorrowArena().Until(ctx)
 		defer arena.Return()
 		pieces := make([]*vector.Vector, len(parts))
 		for i, part := range parts {

@@ -206,7 +206,7 @@ func (s *Scan) each(ctx context.Context, emit func(int, *Recipe, *vector.Batch, 
 	tasks := s.Tasks()
 	workers := min(parallel.Cores(), 1+s.volume()/(2*BatchRows))
 	return parallel.Each(ctx, len(tasks), workers, func(worker, task int) error {
-		arena := vector.BorrowArena()
+		arena := vector.BorrowArena().Until(ctx)
 		defer arena.Return()
 		return tasks[task].Run(ctx, arena, func(batch *vector.Batch) error {
 			return emit(worker, tasks[task].read.how.recipe, batch, arena)

@@ -14,7 +14,7 @@ var boolType = vector.Bool.Type()
 
 // Column refers to column index of a batch.
 func Column(index int, name string, t vector.Type) *Expr {
-	return &Expr{Op: OpColumn, Type: t, Index: index, Name: name, sole: index, size: 1}
+	return &Expr{Op: OpColumn, Type: t, Index: index, Name: name, sole: index, size: 1, digest: uint64(index)}
 }
 
 // Const returns the constant in a vector of one row, which it keeps if flat.
@@ -22,7 +22,7 @@ func Const(one *vector.Vector) *Expr {
 	if !one.IsFlat() {
 		one = one.Clone()
 	}
-	return &Expr{Op: OpConst, Type: one.Type, Value: one, sole: noColumn, size: 1}
+	return &Expr{Op: OpConst, Type: one.Type, Value: one, sole: noColumn, size: 1, digest: builtin.Digest(digestSeed, one, 0)}
 }
 
 // Int returns a bigint constant.

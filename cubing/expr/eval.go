@@ -11,6 +11,9 @@ func (e *Expr) Eval(b *vector.Batch, arena *vector.Arena) (*vector.Vector, error
 	if e.Op == OpColumn {
 		return b.Cols[e.Index], nil
 	}
+	if err := arena.Abandoned(); err != nil {
+		return nil, err
+	}
 	return e.frame(b, arena).eval(e)
 }
 

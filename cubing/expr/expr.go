@@ -3,6 +3,7 @@
 package expr
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"livecube/cubing/expr/builtin"
@@ -43,10 +44,16 @@ type Expr struct {
 	size     int  // nodes in the tree, counting shared ones each time
 	steps    int  // nodes evaluated, which leaves out the items of IN
 	mayFail  bool // some input may raise an error
+	// digest is the same for Equal expressions. It tells most others apart at once,
+	// as planners compare each of a statement's terms with all the rest.
+	digest uint64
 	// failure is the error of a constant part. Binding reports it, unless the
 	// part turns out to be unreachable.
 	failure error
 }
+
+// digestSeed keeps a query's text from choosing its collisions.
+var digestSeed = maphash.MakeSeed()
 
 const (
 	noColumn    = -1
@@ -137,7 +144,7 @@ func Equal(a, b *Expr) bool {
 	switch {
 	case a == b || a == nil || b == nil:
 		return a == b
-	case a.Op != b.Op || a.size != b.size || a.sole != b.sole || a.Type != b.Type:
+	case a.digest != b.digest || a.Op != b.Op || a.size != b.size || a.sole != b.sole || a.Type != b.Type:
 		return false
 	case a.Op == OpColumn:
 		return true

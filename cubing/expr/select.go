@@ -8,6 +8,9 @@ import (
 // Select returns those of the ascending rows for which e is true. nil rows
 // stand for all of b. The result is never nil, and may live in the arena.
 func (e *Expr) Select(b *vector.Batch, rows []uint32, arena *vector.Arena) ([]uint32, error) {
+	if err := arena.Abandoned(); err != nil {
+		return nil, err
+	}
 	f := e.frame(b, arena)
 	if rows != nil {
 		f.rows, f.len = rows, len(rows)

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"hash/maphash"
 	"math"
 	"slices"
 
@@ -37,7 +38,9 @@ func (b *builder) simplify(e *Expr) *Expr {
 // summarised fills in what e derives from its arguments.
 func (e *Expr) summarised() *Expr {
 	e.sole, e.size, e.steps, e.mayFail = noColumn, 1, 0, e.fn != nil && !e.fn.Total
+	e.digest = maphash.String(digestSeed, e.Name)
 	for _, arg := range e.Args {
+		e.digest = maphash.Comparable(digestSeed, [2]uint64{e.digest, arg.digest})
 		if e.sole == noColumn {
 			e.sole = arg.sole
 		} else if arg.sole != noColumn && arg.sole != e.sole {

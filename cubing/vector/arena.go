@@ -1,6 +1,9 @@
 package vector
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // Arena lends slices that live until its next Reset, so that a scan works in
 // the same few cache lines batch after batch. Their contents are arbitrary.
@@ -12,6 +15,8 @@ type Arena struct {
 	bools  slab[bool]
 	// counted is what Uncounted has reported since the last Reset.
 	counted int
+	// work, if not nil, ends when nobody wants what the arena is lent for.
+	work context.Context
 }
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
@@ -22,7 +27,23 @@ func BorrowArena() *Arena { return arenas.Get().(*Arena) }
 // Return ends the use of a borrowed arena, and of all that it lent.
 func (a *Arena) Return() {
 	a.Reset()
+	a.work = nil
 	arenas.Put(a)
+}
+
+// Until ties the work done in a to ctx, and returns a. One batch can take
+// seconds, if a statement has thousands of expressions.
+func (a *Arena) Until(ctx context.Context) *Arena {
+	a.work = ctx
+	return a
+}
+
+// Abandoned returns an error once the context given to Until has ended.
+func (a *Arena) Abandoned() error {
+	if a == nil || a.work == nil {
+		return nil
+	}
+	return a.work.Err()
 }
 
 // Ints lends n int64s.

@@ -193,7 +193,7 @@ func serve(ctx context.Context, rows *vector.Batch, order []uint32, emit sink) e
 		n, workers = len(order), 1
 	}
 	return parallel.Each(ctx, (n+cuboid.BatchRows-1)/cuboid.BatchRows, workers, func(worker, task int) error {
-		arena := vector.BorrowArena()
+		arena := vector.BorrowArena().Until(ctx)
 		defer arena.Return()
 		from, to := task*cuboid.BatchRows, min((task+1)*cuboid.BatchRows, n)
 		if order != nil {

@@ -163,7 +163,7 @@ func (e *expansion) flush(ctx context.Context, worker int, input *vector.Batch, 
 	if err := context.Cause(ctx); err != nil || len(e.sources) == 0 {
 		return err
 	}
-	arena := vector.BorrowArena()
+	arena := vector.BorrowArena().Until(ctx)
 	defer arena.Return()
 	out, size := input.Take(e.sources, arena), 0
 	for i, f := range e.node.Funcs {

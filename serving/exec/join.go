@@ -108,7 +108,7 @@ func (j *hashJoin) build(ctx context.Context, strict []int, meter *memory.Meter)
 		types[i] = key.Type
 	}
 	groups, owners := dict.NewGroups(types), make([]uint32, j.rows.Len)
-	arena := vector.BorrowArena()
+	arena := vector.BorrowArena().Until(ctx)
 	defer arena.Return()
 	for from := 0; from < j.rows.Len; from += cuboid.BatchRows {
 		arena.Reset()
@@ -147,7 +147,7 @@ func (j *hashJoin) probe(ctx context.Context, worker int, finder *dict.Finder, b
 	groups, found := arena.Codes(batch.Len), arena.Bools(batch.Len)
 	finder.Find(keys, groups, arena)
 	clear(found)
-	p := pairs{join: j, worker: worker, batch: batch, found: found, arena: vector.BorrowArena()}
+	p := pairs{join: j, worker: worker, batch: batch, found: found, arena: vector.BorrowArena().Until(ctx)}
 	defer p.arena.Return()
 	p.streamed, p.held = arena.Codes(cuboid.BatchRows)[:0], arena.Codes(cuboid.BatchRows)[:0]
 	// One match settles a streamed row, if that is all that is asked.
@@ -270,7 +270,7 @@ func (j *hashJoin) emitAlone(worker int, batch *vector.Batch, side, other joinSi
 func (j *hashJoin) emitHeld(ctx context.Context) error {
 	tasks := (j.rows.Len + cuboid.BatchRows - 1) / cuboid.BatchRows
 	return parallel.Each(ctx, tasks, parallel.Cores(), func(worker, task int) error {
-		arena := vector.BorrowArena()
+		arena := vector.BorrowArena().Until(ctx)
 		defer arena.Return()
 		from := task * cuboid.BatchRows
 		batch := j.rows.Slice(from, min(from+cuboid.BatchRows, j.rows.Len))

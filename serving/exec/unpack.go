@@ -15,7 +15,7 @@ func (x *Execution) unpack(ctx context.Context, n *plan.Unpack, emit sink) error
 	return x.run(ctx, n.Input, func(worker int, batch *vector.Batch, arena *vector.Arena) error {
 		sets, others := batch.Cols[n.Set.Index], &vector.Batch{Cols: slices.Clone(batch.Cols)}
 		others.Cols[n.Set.Index] = nil
-		scratch := vector.BorrowArena()
+		scratch := vector.BorrowArena().Until(ctx)
 		defer scratch.Return()
 		var ids *vector.Vector
 		var all []uint32

@@ -63,7 +63,7 @@ func (x *Execution) window(ctx context.Context, n *plan.Window, emit sink) error
 	}
 	input, panes := &vector.Batch{Len: held.rows.Len, Cols: held.rows.Cols[:x.query.Width]}, cutPanes(starts)
 	return parallel.Each(ctx, len(panes), parallel.Cores(), func(worker, task int) error {
-		p := &pane{meter: memory.Meter{Account: x.env.Account}, orderBy: n.OrderBy, arena: vector.BorrowArena()}
+		p := &pane{meter: memory.Meter{Account: x.env.Account}, orderBy: n.OrderBy, arena: vector.BorrowArena().Until(ctx)}
 		defer p.release()
 		if err := p.load(ctx, input, keys[len(n.PartitionBy):], order, panes[task]); err != nil {
 			return err

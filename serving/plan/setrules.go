@@ -17,10 +17,11 @@ func (q *Query) unpack(input Node, keep []*expr.Expr, set, id *expr.Expr) *Unpac
 // masked returns the part of u's set that passes a condition, if that asks of
 // an id only whether it is NULL.
 func masked(u *Unpack, cond *expr.Expr) (set *expr.Expr, ok bool) {
-	some := Renaming{u.Col.Index: expr.Const(vector.OfInts(u.Col.Type, 0))}
-	if u.Col.Type.Kind == vector.Text {
-		some[u.Col.Index] = expr.Const(vector.OfText(""))
+	anyID := vector.OfText("")
+	if u.Col.Type.Kind != vector.Text {
+		anyID = vector.OfInts(u.Col.Type, 0)
 	}
+	some := Renaming{u.Col.Index: expr.Const(anyID)}
 	forIDs := cond.Rewrite(func(node *expr.Expr) *expr.Expr {
 		if (node.Name == "is null" || node.Name == "is not null") && node.Op == expr.OpCall && passesOn(node.Args[0], u.Col) {
 			return some.Apply(node)

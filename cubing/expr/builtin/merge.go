@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 
 	"github.com/cockroachdb/apd/v3"
@@ -148,6 +149,15 @@ func Identical(a *vector.Vector, i int, b *vector.Vector, j int) bool {
 	}
 	var x, y [64]byte
 	return string(appendIdentity(x[:0], a, i)) == string(appendIdentity(y[:0], b, j))
+}
+
+// Digest returns a hash of a value in a flat vector, which Identical values share.
+func Digest(seed maphash.Seed, v *vector.Vector, row int) uint64 {
+	if v.Type.Kind == vector.Text && !v.IsNull(row) { // too long, perhaps, to copy
+		return maphash.Bytes(seed, v.Text(row))
+	}
+	var scratch [64]byte
+	return maphash.Bytes(seed, appendIdentity(scratch[:0], v, row))
 }
 
 // appendIdentity appends bytes that are equal just for Identical values.
