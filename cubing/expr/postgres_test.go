@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"livecube/cubing/vector"
+	"livecube/internal/pgtest"
 )
 
 var (
@@ -29,13 +30,7 @@ type postgres struct {
 }
 
 func connect(t *testing.T) *postgres {
-	url := os.Getenv("LIVECUBE_TEST_POSTGRES")
-	if url == "" {
-		t.Skip("set LIVECUBE_TEST_POSTGRES to the URL of a PostgreSQL server")
-	}
-	conn, err := pgconn.Connect(t.Context(), url)
-	must(t, err)
-	t.Cleanup(func() { conn.Conn().Close() })
+	conn := pgtest.Open(t)
 	p := &postgres{T: t, conn: conn}
 	definitions := []string{"id integer"}
 	for _, column := range columns {

@@ -77,8 +77,9 @@ func (f Functions) Check(t *testing.T, file string) {
 // Server is a session of a running PostgreSQL.
 type Server struct{ conn *pgconn.PgConn }
 
-// Connect skips the test unless LIVECUBE_TEST_POSTGRES has a server's URL.
-func Connect(t *testing.T) Server {
+// Open returns a connection that lasts as long as the test. It skips the test
+// unless LIVECUBE_TEST_POSTGRES has a server's URL.
+func Open(t *testing.T) *pgconn.PgConn {
 	t.Helper()
 	url := os.Getenv("LIVECUBE_TEST_POSTGRES")
 	if url == "" {
@@ -87,6 +88,13 @@ func Connect(t *testing.T) Server {
 	conn, err := pgconn.Connect(t.Context(), url)
 	must(t, err)
 	t.Cleanup(func() { conn.Conn().Close() })
+	return conn
+}
+
+// Connect opens a session in Zone.
+func Connect(t *testing.T) Server {
+	t.Helper()
+	conn := Open(t)
 	must(t, conn.Exec(t.Context(), "SET TIME ZONE '"+Zone+"'").Close())
 	return Server{conn}
 }

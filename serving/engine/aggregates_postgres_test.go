@@ -12,20 +12,14 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"livecube/internal/pgtest"
 )
 
 var rewriteAggregates = flag.Bool("rewrite-aggregates", false, "record PostgreSQL's answers in "+aggregateCorpus)
 
 func TestRecordedAggregatesArePostgres(t *testing.T) {
-	url := os.Getenv("LIVECUBE_TEST_POSTGRES")
-	if url == "" {
-		t.Skip("set LIVECUBE_TEST_POSTGRES to the URL of a PostgreSQL server")
-	}
-	conn, err := pgconn.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Conn().Close()
+	conn := pgtest.Open(t)
 	var columns []string
 	for _, column := range sampleColumns {
 		columns = append(columns, column[0]+" "+column[1])

@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"livecube/internal/fault"
+	"livecube/internal/pgtest"
 	"livecube/serving/api"
 	"livecube/serving/engine/sqltest"
 	"livecube/serving/plan"
@@ -64,15 +65,7 @@ func TestRandomQueriesAgainstPostgres(t *testing.T) {
 }
 
 func newOracle(t *testing.T) *oracle {
-	url := os.Getenv("LIVECUBE_TEST_POSTGRES")
-	if url == "" {
-		t.Skip("set LIVECUBE_TEST_POSTGRES to the URL of a PostgreSQL server")
-	}
-	conn, err := pgconn.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Conn().Close() })
+	conn := pgtest.Open(t)
 	o := &oracle{conn: conn, typeNames: map[string]string{}, outcomes: tally{}, rules: tally{}}
 	o.exec(t, "SET jit = off; SET statement_timeout = '3s'")
 	short := strings.NewReplacer(" with time zone", "tz", " without time zone", "")

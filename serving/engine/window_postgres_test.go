@@ -11,20 +11,14 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"livecube/internal/pgtest"
 )
 
 var rewriteWindows = flag.Bool("rewrite-windows", false, "record PostgreSQL's answers for window and set-returning functions")
 
 func TestRecordedWindowsArePostgres(t *testing.T) {
-	url := os.Getenv("LIVECUBE_TEST_POSTGRES")
-	if url == "" {
-		t.Skip("set LIVECUBE_TEST_POSTGRES to the URL of a PostgreSQL server")
-	}
-	conn, err := pgconn.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Conn().Close()
+	conn := pgtest.Open(t)
 	typedLinesOfPostgres(t, conn, "SET TIME ZONE '"+windowZone+"'")
 	for _, corpus := range windowCorpora {
 		var recorded strings.Builder
