@@ -11,9 +11,6 @@ func (e *Expr) Eval(b *vector.Batch, arena *vector.Arena) (*vector.Vector, error
 	if e.Op == OpColumn {
 		return b.Cols[e.Index], nil
 	}
-	if err := arena.Abandoned(); err != nil {
-		return nil, err
-	}
 	return e.frame(b, arena).eval(e)
 }
 
@@ -26,16 +23,18 @@ const (
 )
 
 func (e *Expr) frame(b *vector.Batch, arena *vector.Arena) frame {
+	env := &builtin.Env{Arena: arena, Rows: b.Len}
 	if e.steps > arenaSteps || arena.Lent() > arenaBytes {
-		arena = nil
+		env.Arena = nil
 	}
-	return frame{env: &builtin.Env{Arena: arena, Rows: b.Len}, cols: b.Cols, len: b.Len}
+	return frame{env: env, work: arena, cols: b.Cols, len: b.Len}
 }
 
 // frame is the rows on which an expression is evaluated. A result has one
 // value for each of them.
 type frame struct {
 	env  *builtin.Env
+	work *vector.Arena // says when to stop, even if env does not borrow from it
 	cols []*vector.Vector
 	rows []uint32 // nil for all
 	len  int
@@ -71,6 +70,9 @@ func (f frame) column(index int) *vector.Vector {
 }
 
 func (f frame) eval(e *Expr) (*vector.Vector, error) {
+	if err := f.work.Abandoned(); err != nil {
+		return nil, err
+	}
 	switch {
 	case f.len == 0:
 		return vector.New(e.Type, 0), nil
@@ -151,7 +153,7 @@ func (f frame) fewValues(e *Expr) bool {
 // frame has row codes[i] of values.
 func (f frame) perValue(e *Expr) (values *vector.Vector, codes []uint32, err error) {
 	column := f.column(e.sole)
-	dict := frame{env: f.env, cols: make([]*vector.Vector, e.sole+1), len: column.Dict.Len}
+	dict := frame{env: f.env, work: f.work, cols: make([]*vector.Vector, e.sole+1), len: column.Dict.Len}
 	dict.cols[e.sole] = column.Dict
 	if spent := f.env.Spent; dict.len*rowsPerValue <= f.len {
 		if values, err = dict.eval(e); err == nil {

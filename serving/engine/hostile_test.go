@@ -164,6 +164,7 @@ func hostileQueries() map[string]string {
 		"many conjuncts":       "SELECT count(*) FROM (SELECT DISTINCT user_id, shop FROM events) t WHERE " + each(15_000, "(user_id IS NULL OR shop < #)", " AND "),
 		"a condition for all":  "SELECT * FROM (" + each(900, "SELECT shop, kind FROM events", " UNION ALL ") + ") t WHERE " + big,
 		"many large sums":      "SELECT " + each(1600, "sum(("+each(30, "g", "+")+") * #)", ", ") + " FROM " + endless + " g",
+		"one huge sum":         "SELECT " + each(38, "("+each(40, "("+each(30, "g", "+")+") * #", "+")+") * #", "+") + " FROM " + endless + " g",
 		"a large sum":          "SELECT " + each(1600, "("+each(30, "g", "+")+") * #", ", ") + " FROM " + endless + " g",
 		"an endless series":    "SELECT count(*) FROM " + endless,
 		"an endless sort":      "SELECT * FROM " + endless + " g ORDER BY g DESC",
